@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+UV := $(shell uv --version >/dev/null 2>&1 && command -v uv || echo .uv/bin/uv)
+
+WANTED_PYTHON := $(shell cat .python-version)
+VENV_PYTHON := $(shell $(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null)
 
 .PHONY: demo test lint bench
 
@@ -17,10 +21,19 @@ lint: .venv/has-dev
 bench: .venv/has-peers
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# pip runs outside this folder, where pyenv would insist on the Python of .python-version.
+.uv/bin/uv:
+	cd / && $(PYTHON) -m pip install --quiet --target "$(CURDIR)/.uv" "uv>=0.14.0"
 
-# One stamp for each set of extras; "core" is none of them.
-.venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".$(filter-out [core],[$*])"
+# An environment that is broken, or on another Python, is replaced.
+ifneq ($(VENV_PYTHON),$(WANTED_PYTHON))
+.PHONY: .venv/pyvenv.cfg
+endif
+.venv/pyvenv.cfg: | $(UV)
+	rm -rf .venv
+	$(UV) venv --quiet --python $(WANTED_PYTHON) .venv
+
+# There is one stamp for each set of extras, and "core" is none of them.
+.venv/has-%: pyproject.toml .venv/pyvenv.cfg | $(UV)
+	$(UV) pip install --quiet --python .venv --editable ".$(filter-out [core],[$*])"
 	touch $@
