@@ -10,7 +10,7 @@ from pathlib import Path
 
 from abductor.batch import version_1
 from abductor.batch.destination import Destination
-from abductor.batch.identity import HASH_DIGITS, network_hash, query_hash
+from abductor.batch.identity import HASH_DIGITS, network_hash, operators_hash, query_hash
 from abductor.batch.job import Job
 from abductor.batch.journal import Claim, Tear, journal_of, read_manifest
 from abductor.batch.layouts import Csv, JsonLines, Layout
@@ -93,6 +93,7 @@ class Claimant:
             shards,
             former_query=version_1.query_hash(solver, cases),
             truth=tuple(solver.network.variables[v].name for v in cases.columns.truth),
+            operators=operators_hash(solver, cases),
         )
 
     def _like(self, stored: Manifest) -> Manifest:
@@ -100,11 +101,32 @@ class Claimant:
         ours = replace(self._fresh, block=stored.block, former_query=stored.former_query)
         if stored.version == 1:
             ours = version_1.manifest_like(stored, self._fresh, self._solver, self._former_cases)
+        elif ours.operators and not stored.former_query:
+            ours = self._vouched_for(stored, ours)
         if difference := stored.difference(ours):
             if stored.version == 1 and stored.query != ours.query and "query" in difference:
                 difference += " (or to other limits: abductor 0.1 began it)"
             raise InputError(f"it belongs to {difference}")
         return ours
+
+    def _vouched_for(self, stored: Manifest, ours: Manifest) -> Manifest:
+        """Return `ours` with the stored operators, if the user's word is all that they lack."""
+        query = ours.query if stored.operators else stored.query
+        vouched = replace(ours, query=query, operators=stored.operators)
+        if stored.operators == ours.operators or stored.difference(vouched):
+            return vouched
+        if self._destination.same_operators:
+            return vouched
+        if stored.operators:
+            raise InputError(
+                "it belongs to another crossover or mutation, by their source, their values or "
+                "what they return; if yours are in fact the same, give same_operators=True"
+            )
+        raise InputError(
+            "it does not record your crossover or mutation, as abductor 0.2 knew them only by "
+            "bytecode, which differs between Pythons; if they and the rest of the query are as "
+            "they were, give same_operators=True"
+        )
 
     @cached_property
     def _for_new_output(self) -> Manifest:

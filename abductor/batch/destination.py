@@ -30,6 +30,8 @@ class Destination:
     """As I/N."""
     overwrite: bool = False
     retry: bool = False
+    same_operators: bool = False
+    """Whether the user vouches that their own operators are those that began the output."""
 
     def __post_init__(self) -> None:
         if self.format not in (None, *EXTENSIONS):

@@ -1,25 +1,29 @@
 """What makes two runs the same batch: all that decides its answers, and none of its limits."""
 
 import hashlib
-import inspect
 import json
 from collections.abc import Callable
-from functools import partial
-from numbers import Number
+from itertools import islice
 from operator import attrgetter
-from types import CodeType, FunctionType, MethodType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from abductor.engine.solver import Solver
 from abductor.formats.cases.source import CaseFile
 from abductor.model.arrays import Floats
 from abductor.model.network import Network
 from abductor.model.noisy import NoisyMax
+from abductor.model.query import Query
 
 if TYPE_CHECKING:
     from abductor.genetic.schedule import Schedule
 
 HASH_DIGITS = 32
+
+_OPERATORS = ("crossover", "mutation")
+_CASES_TRIED = 16
+_INDIVIDUALS_TRIED = 512
 
 
 def network_hash(
@@ -43,6 +47,7 @@ def query_hash(solver: Solver, cases: CaseFile) -> str:
     settings, explain, columns = solver.settings, solver.explain, cases.columns
     variables, filter = solver.network.variables, settings.filter
     genetic = settings.genetic.given
+    genetic |= {kind: True for kind in _OPERATORS if kind in genetic}
     if "schedule" in genetic:
         genetic = genetic | {"schedule": _schedule(genetic["schedule"])}
     query = {
@@ -66,36 +71,39 @@ def query_hash(solver: Solver, cases: CaseFile) -> str:
         "observable": sorted(columns.observable),
         "intervals": [variables[v].intervals for v in sorted(columns.observable)],
     }
-    given = {name: value for name, value in query.items() if value is not None}
-    text = json.dumps(given, sort_keys=True, default=_operator)
-    return hashlib.sha256(text.encode()).hexdigest()[:HASH_DIGITS]
+    return _hash({name: value for name, value in query.items() if value is not None})
 
 
 def findings_of(solver: Solver) -> list[object]:
     return [(v, f.state, f.is_soft, f.weights.tolist()) for v, f in solver.evidence.items()]
 
 
-def _operator(part: Any) -> object:
-    """A user's crossover or mutation: its code, and the plain values that are bound into it."""
-    if isinstance(part, partial):
-        return part.func, _plain(*part.args), {k: _plain(v) for k, v in part.keywords.items()}
-    if isinstance(part, FunctionType):
-        outer = inspect.getclosurevars(part)
-        named = {**outer.globals, **outer.nonlocals, **(part.__kwdefaults__ or {})}
-        return part.__code__, _plain(*part.__defaults__ or (), *map(named.get, sorted(named)))
-    if isinstance(part, CodeType):
-        inner = [each for each in part.co_consts if isinstance(each, CodeType)]
-        return part.co_name, part.co_code.hex(), part.co_names, _plain(*part.co_consts), inner
-    if isinstance(part, MethodType):
-        return part.__func__, part.__self__
-    return type(part).__qualname__, _plain(*getattr(part, "__dict__", {}).values())
+def operators_hash(solver: Solver, cases: CaseFile) -> str:
+    """Return the hash of the user's own crossover and mutation, or "" if there are none.
+
+    They are tried on populations that have the genes of the first few cases.
+    """
+    options = solver.settings.genetic
+    operators = {kind: options.given[kind] for kind in _OPERATORS if kind in options.given}
+    if not operators:
+        return ""
+    from abductor.batch.operators import describe
+
+    shapes = set()
+    for row in islice(cases.rows(), _CASES_TRIED):
+        if isinstance(query := solver.query(cases.reader.read(row).findings), Query):
+            shapes.add(tuple(solver.network.cards[variable] for variable in query.explain))
+    cards = [np.array(shape, np.intp) for shape in sorted(shapes) if shape]
+    individuals = options.population or _INDIVIDUALS_TRIED
+    return _hash({kind: describe(kind, f, cards, individuals) for kind, f in operators.items()})
 
 
-def _plain(*values: object) -> list[str]:
-    return [str(value) for value in values if isinstance(value, Number | str)]
+def _hash(content: object) -> str:
+    text = json.dumps(content, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:HASH_DIGITS]
 
 
-def _schedule(schedule: "Schedule") -> object:
+def _schedule(schedule: Schedule) -> object:
     hierarchies = [
         (each.variables, [[(g.name, g.members) for g in level] for level in each.levels])
         for each in schedule.hierarchies

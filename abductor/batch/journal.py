@@ -98,7 +98,7 @@ def read_manifest(journal: Path) -> Manifest:
     except FileNotFoundError:
         message = "it exists, and has no journal to show that it belongs to this batch"
         raise InputError(message) from None
-    except (json.JSONDecodeError, UnicodeError, TypeError, AttributeError):
+    except json.JSONDecodeError, UnicodeError, TypeError, AttributeError:
         raise InputError("its journal is damaged") from None
 
 

@@ -14,6 +14,7 @@ _DIFFERENCES = {
     "network": "another network",
     "cases": "another file of cases",
     "query": "another query or other options",
+    "operators": "another crossover or mutation",
     "layout": "another output format",
     "shards": "another number of shards",
     "rows": "a version of abductor that counts empty rows otherwise",
@@ -41,6 +42,8 @@ class Manifest:
     """The query's hash in version 1, so that shards of both versions merge."""
     truth: tuple[str, ...] = ()
     """The variables whose true states the cases give."""
+    operators: str = ""
+    """The hash of the user's own crossover and mutation. abductor 0.2 made it part of `query`."""
 
     @property
     def own_rows(self) -> int:
@@ -56,7 +59,7 @@ class Manifest:
         rounds, offset = divmod(position, self.block)
         return (rounds * (self.shards or 1) + self.shard) * self.block + offset + 1
 
-    def difference(self, other: "Manifest") -> str | None:
+    def difference(self, other: Manifest) -> str | None:
         """Why the two are not of one batch, if they are not."""
         ours, theirs = asdict(self), asdict(other)
         if self.version != other.version:
@@ -67,10 +70,12 @@ class Manifest:
         fields = {"version": self.version} | asdict(self)
         if self.version == 1:
             del fields["former_query"], fields["truth"]
+        if not self.operators:
+            del fields["operators"]
         return json.dumps(fields | more)
 
     @classmethod
-    def from_fields(cls, fields: dict[str, Any]) -> "Manifest":
+    def from_fields(cls, fields: dict[str, Any]) -> Manifest:
         if (version := fields.get("version")) not in range(1, VERSION + 1):
             raise InputError(
                 f"it is stored in format version {version}, and this abductor has {VERSION}"

@@ -127,7 +127,7 @@ def find_seal(path: Path, verify: bool = False) -> Manifest | None:
             fields = json.loads(found[1])
             promised = fields.pop("checksum", None)
             manifest = Manifest.from_fields(fields)
-        except (json.JSONDecodeError, TypeError):
+        except json.JSONDecodeError, TypeError:
             raise InputError(_DAMAGED) from None
         if verify:
             checksum = file.seek(0)

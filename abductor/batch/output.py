@@ -46,7 +46,7 @@ class Output:
             saved.extend(claim.header)
         self._written_size = saved.size
 
-    def __enter__(self) -> "Output":
+    def __enter__(self) -> Output:
         self.add([])
         return self
 
@@ -148,4 +148,6 @@ def reporting(name: str) -> Iterator[None]:
         message = f"cannot write {name}: {error.strerror or error}"
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             message += "; make room, then run the same command to carry on"
+        if error.errno == errno.ENAMETOOLONG:
+            message += "; its journal needs 15 bytes more, so choose a shorter name"
         raise InputError(message) from None

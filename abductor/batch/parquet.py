@@ -92,7 +92,7 @@ def unpack(path: Path) -> Iterator[bytes]:
             for batch in file.iter_batches(_ROWS_AT_ONCE):
                 rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
                 yield b"".join(map(_line, rows))
-    except (pyarrow.ArrowException, OSError, TypeError):
+    except pyarrow.ArrowException, OSError, TypeError:
         raise InputError("it was changed after this batch wrote it") from None
 
 

@@ -26,7 +26,7 @@ from abductor.engine.memory import (
 from abductor.engine.settings import Watcher
 from abductor.model.budget import never
 from abductor.model.errors import InputError
-from abductor.model.shipped import VERSION
+from abductor.model.shipped import VERSION, extra_advice
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -143,14 +143,14 @@ class _Pool:
 @contextmanager
 def _this_process(work: Work, watcher: Watcher) -> Iterator[_Pool]:
     """BLAS gets one thread here as in a worker, so that sums are rounded alike."""
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import get_cached_controller
 
     def submit(task: object) -> Future[Any]:
         future: Future[Any] = Future()
         future.set_result(work(task, watcher))
         return future
 
-    with threadpool_limits(1):
+    with get_cached_controller().limit(limits=1):
         yield _Pool(submit, lambda: 1)
 
 
@@ -161,12 +161,14 @@ def _worker_processes(work: Work, count: int, watcher: Watcher) -> Iterator[_Poo
 
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+    from abductor.batch.pickling import pickled
+
     def submit(task: object) -> Future[Any]:
         future: Future[Any] = executor.submit(_run_and_post, folder.name, task)
         submitted.add(future)
         return future
 
-    packed, folder = _pickled(work), tempfile.TemporaryDirectory(prefix="abductor-")
+    packed, folder = pickled(work), tempfile.TemporaryDirectory(prefix="abductor-")
     with _posting(folder.name):  # Once: a large network would cost more than each of its cases.
         Path(folder.name, _WORK_FILE).write_bytes(packed)
     submitted: WeakSet[Future[Any]] = WeakSet()
@@ -200,10 +202,12 @@ def _worker_processes(work: Work, count: int, watcher: Watcher) -> Iterator[_Poo
 @contextmanager
 def _dask_cluster(work: Work, address: str, notify: Callable[[str], object]) -> Iterator[_Pool]:
     """Dask gives the tasks of a worker that dies to another."""
+    from abductor.batch.pickling import pickled
+
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install distributed") from None
+        raise InputError(f"--scheduler needs Dask: {extra_advice('cluster')}") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -219,7 +223,7 @@ def _dask_cluster(work: Work, address: str, notify: Callable[[str], object]) -> 
             if not threads(0):
                 notify(f"waiting for workers to join {address}")
             # As a task's result, unlike scattered data, the work survives the workers that hold it.
-            packed = client.submit(bytes, _pickled(work), pure=False)
+            packed = client.submit(bytes, pickled(work), pure=False)
             executor = client.get_executor(pure=False)
             yield _Pool(
                 partial(executor.submit, _run_on_cluster, VERSION, packed),
@@ -246,7 +250,7 @@ def _run_on_cluster(version: str, work: bytes, task: object) -> object:
     return _unpacked(work)(task, Watcher())
 
 
-def _run_and_post(folder: str, task: object) -> "_Posted":
+def _run_and_post(folder: str, task: object) -> _Posted:
     """Send the reply by file: a worker killed while filling a pipe would hang its reader."""
     reply = _work_in(folder)(task, Watcher())
     with _posting(folder), tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
@@ -281,17 +285,6 @@ def _collect(path: Path) -> object:
     reply = pickle.loads(path.read_bytes())
     path.unlink()
     return reply
-
-
-def _pickled(work: Work) -> bytes:
-    """With any functions of the user's, even those that a worker could not import."""
-    from joblib import wrap_non_picklable_objects
-
-    try:
-        return pickle.dumps(wrap_non_picklable_objects(work, keep_wrapper=False))
-    except (TypeError, pickle.PicklingError) as error:
-        cause = f"your function cannot be sent to a worker ({error})"
-        raise InputError(f"{cause}; give jobs=1 to run it in this process") from None
 
 
 @lru_cache(maxsize=1)

@@ -29,7 +29,7 @@ class Record(NamedTuple):
     """What comes before `text` in a long record, compressed: its few names repeat endlessly."""
 
     @classmethod
-    def pack(cls, number: int, outcome: Outcome, marks: str, pieces: Iterable[bytes]) -> "Record":
+    def pack(cls, number: int, outcome: Outcome, marks: str, pieces: Iterable[bytes]) -> Record:
         """A record that takes a small part of its size in memory, even while it is made."""
         packed, text = [], bytearray()
         for piece in pieces:
@@ -76,7 +76,7 @@ class Accuracy:
     """For each, how often rank 1 has it right, and how many rows give its true state."""
 
     @classmethod
-    def of(cls, marks: Counter[str], names: Sequence[str]) -> "Accuracy":
+    def of(cls, marks: Counter[str], names: Sequence[str]) -> Accuracy:
         def count(place: int, signs: str) -> int:
             return sum(rows for own, rows in marks.items() if own and own[place] in signs)
 

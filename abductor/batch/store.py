@@ -38,6 +38,8 @@ class Store:
     def open(self, claiming: Claiming, overwrite: bool, retry: bool) -> Iterator[Output]:
         with ExitStack() as stack:
             with reporting(self._name):
+                with suppress(FileNotFoundError):
+                    self._retry_journal.stat()  # It has the longest name, which may be too long.
                 self._let_retried_take_over()
                 if is_new := not (self._path.exists() or self._rows.exists()):
                     claiming(None)  # A batch that is refused leaves no file behind.

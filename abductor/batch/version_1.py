@@ -144,7 +144,7 @@ def _hashes(
             yield digest.hexdigest()[:HASH_DIGITS]
 
 
-def _schedule(schedule: "Schedule | None") -> str:
+def _schedule(schedule: Schedule | None) -> str:
     def listed(texts: Iterable[str]) -> str:
         texts = list(texts)
         return f"({', '.join(texts)}{',' * (len(texts) == 1)})"

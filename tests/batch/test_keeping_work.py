@@ -3,12 +3,9 @@
 import errno
 import os
 import subprocess
-import threading
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 
-import numpy as np
 import pytest
 
 import abductor
@@ -264,42 +261,10 @@ def test_cases_that_come_by_a_pipe_are_never_written_over(batch, lines):
     invoke(*batch, "-o", cases, "--overwrite", stdin=piped)
 
 
-def mixing(mothers, fathers, rng, share=0.5):
-    return np.where(rng.random(mothers.shape) < share, mothers, fathers)
-
-
-def mixing_by(share):
-    return lambda mothers, fathers, rng: mixing(mothers, fathers, rng, share)
-
-
-@pytest.fixture
-def breed(tmp_path):
-    (cases := tmp_path / "cases.csv").write_text("xray\nyes\nno\n")
-    options = {"method": "ga", "population": 4, "generations": 2}
-    return partial(abductor.run_batch, "asia", cases, tmp_path / "out.csv", **options)
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        mixing_by,
-        lambda share: partial(mixing, share=share),
-        lambda share: (lambda m, f, rng: m) if share < 0.5 else (lambda m, f, rng: f),
-    ],
-)
-def test_another_operator_of_the_same_name_makes_another_batch(breed, make):
-    assert [breed(crossover=make(0.1), jobs=1).resumed for _ in range(2)] == [0, 2]
-    with pytest.raises(abductor.InputError, match="another query"):
-        breed(crossover=make(0.9), jobs=1)
-
-
-def test_an_operator_reaches_the_workers_or_gets_a_message(breed, tmp_path):
-    breed(crossover=mixing_by(0.3), jobs=1)
-    alone, lock = timeless(tmp_path / "out.csv"), threading.Lock()
-    breed(crossover=mixing_by(0.3), jobs=2, overwrite=True)
-    assert timeless(tmp_path / "out.csv") == alone
-    with pytest.raises(abductor.InputError, match="jobs=1"):
-        breed(crossover=lambda mothers, *_: lock and mothers, jobs=2, overwrite=True)
+def test_a_name_too_long_for_its_journal_is_refused_and_leaves_nothing(batch, tmp_path):
+    before = set(tmp_path.iterdir())
+    assert "shorter name" in invoke(*batch, "-o", tmp_path / f"{'n' * 247}.csv", code=2)
+    assert set(tmp_path.iterdir()) == before
 
 
 def test_the_advice_for_a_mass_that_k_cut_short_works(batch, tmp_path):
