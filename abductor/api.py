@@ -1,5 +1,6 @@
 """The public functions. Each imports what only it needs, so that one query starts quickly."""
 
+# The annotations stay text, so that `inspect.signature` needs none of the late imports.
 from __future__ import annotations
 
 import os
@@ -24,6 +25,7 @@ from abductor.model.evidence import Labelled, evidence_from
 from abductor.model.network import Network
 from abductor.model.query import Query, explanation_set
 from abductor.model.result import Result
+from abductor.model.shipped import SOURCE_PREFIX
 
 if TYPE_CHECKING:
     from abductor.batch.records import Summary
@@ -32,9 +34,9 @@ if TYPE_CHECKING:
     from abductor.experiments.compare import Comparison
     from abductor.experiments.scorer import Scorer
 
-NetworkLike = Any
+type NetworkLike = Any
 """A `Network`, the name of one that ships, the path of a file, or a pgmpy model."""
-Patterns = str | Iterable[str]
+type Patterns = str | Iterable[str]
 """Names, or glob patterns."""
 
 
@@ -138,7 +140,7 @@ def next_observations(
         result, chosen, costs_of(network, costs), settings, settings.budget()
     )
     if len(ranked) < len(chosen):
-        warnings.warn(f"the limits left {len(chosen) - len(ranked):,} candidates out", stacklevel=2)
+        _warn(f"the limits left {len(chosen) - len(ranked):,} candidates out")
     return ranked
 
 
@@ -211,6 +213,7 @@ def run_batch(
     shard: str | None = None,
     overwrite: bool = False,
     retry: bool = False,
+    same_operators: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     on_progress: Callable[[Summary], object] | None = None,
@@ -219,18 +222,19 @@ def run_batch(
     """Answer every row of the file `cases` into the file `output`, as `abductor batch` does.
 
     The other options are those of `kmpe`. After any stop, the same call carries on where it was.
+    `same_operators` vouches that your `crossover` and `mutation` are those that began the output.
     """
     from abductor.batch.destination import Destination
     from abductor.batch.pools import Workers
     from abductor.batch.run import BatchWatcher, run
     from abductor.formats.cases.tables import open_cases
 
-    destination = Destination(output, format, shard, overwrite, retry)
+    destination = Destination(output, format, shard, overwrite, retry, same_operators)
     destination.check(network, cases)
     solver, workers = compile(network, explain, k, **options), Workers(jobs, scheduler)
     roles: dict[str, Any] = {"truth": truth, "ignore": ignore, "sheet": sheet}
     with open_cases(cases, solver.network, id, keep, encoding, **roles) as file:
-        return run(solver, file, destination, workers, BatchWatcher(warnings.warn, on_progress))
+        return run(solver, file, destination, workers, BatchWatcher(_warn, on_progress))
 
 
 def merge_shards(
@@ -242,7 +246,7 @@ def merge_shards(
     """
     from abductor.batch.merge import merge
 
-    return merge(shards, output, overwrite, warnings.warn)
+    return merge(shards, output, overwrite, _warn)
 
 
 def scorer(
@@ -322,7 +326,7 @@ def compare(
         k=k,
         **options,
     )
-    return run_experiment(network, amended, Workers(jobs, scheduler), Watcher(), warnings.warn)
+    return run_experiment(network, amended, Workers(jobs, scheduler), Watcher(), _warn)
 
 
 def load(
@@ -340,7 +344,7 @@ def load(
         source, format=format, encoding=encoding, zero_rows=zero_rows, finish=prepare
     )
     for notice in network.notices:
-        warnings.warn(f"{network.name}: {notice}", NetworkWarning, stacklevel=2)
+        _warn(f"{network.name}: {notice}", NetworkWarning)
     return network
 
 
@@ -372,6 +376,11 @@ def noisy_or(
 
     with np.errstate(all="ignore"):
         return prepare(replace(two_layer_network(priors, leaks, links), name=name), None)
+
+
+def _warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issue a warning that points at the user's own line."""
+    warnings.warn(message, category, skip_file_prefixes=(SOURCE_PREFIX,))
 
 
 def _as_network(network: NetworkLike, zero_rows: str | None = None) -> Network:

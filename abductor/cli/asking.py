@@ -50,7 +50,7 @@ class Asked:
         title: str,
         result: Result,
         show_all: bool,
-        lines: Callable[["View"], Iterable[str]],
+        lines: Callable[[View], Iterable[str]],
         has_posteriors: bool = False,
     ) -> None:
         """Print a table, or a report, which always has the posteriors if they are within reach."""

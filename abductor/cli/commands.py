@@ -30,6 +30,14 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"abductor.cli.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # Click suggests only commands that are imported.
+            raise click.NoSuchCommand(error.command_name, None, _COMMANDS, ctx) from None
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["arguments"] = [*args]  # A report shows the command that made it.
         return super().parse_args(ctx, args)

@@ -24,7 +24,7 @@ from abductor.model.evidence import Evidence, combine, parse_findings, parse_lik
 from abductor.model.network import Network
 from abductor.model.query import ExplanationSet, Query
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FILE = click.Path(readable=False, allow_dash=True)
 """For shell completion: our own readers say what is wrong with a file."""

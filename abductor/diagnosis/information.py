@@ -167,7 +167,8 @@ def _tallies(
             yield slice(start, start + run)
 
     def is_in_state(variable: int, rows: slice) -> Floats:
-        return np.equal.outer(np.arange(network.cards[variable]), fixed[variable][rows])
+        states = np.arange(network.cards[variable])
+        return np.asarray(np.equal.outer(states, fixed[variable][rows]), float)
 
     def looked_up(variable: int, rows: slice) -> Floats:
         if variable in fixed:

@@ -14,7 +14,7 @@ from abductor.model.network import Network
 from abductor.model.query import Normal
 from abductor.model.result import TIE
 
-NormalLike = str | Iterable[str] | Mapping[str, object]
+type NormalLike = str | Iterable[str] | Mapping[str, object]
 """Texts of the form `PATTERN=STATE,...`, or a mapping from names and patterns to states."""
 
 

@@ -15,7 +15,7 @@ from abductor.model.arrays import Floats
 from abductor.model.budget import Budget, Stopped
 from abductor.model.network import Factor, Network
 
-Distributions = dict[int, Floats]
+type Distributions = dict[int, Floats]
 """A probability for each state, by variable. One that is out of reach is missing."""
 
 _PRIORS: WeakKeyDictionary[Network, Distributions] = WeakKeyDictionary()

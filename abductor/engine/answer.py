@@ -31,7 +31,7 @@ def result_of(
         is_enough = False
         if log_evidence is not None and settings.mass < 1:
             covered = np.exp(scores - log_evidence).cumsum()
-            is_enough = covered[-1] >= settings.mass - TIE
+            is_enough = bool(covered[-1] >= settings.mass - TIE)
             count = int(covered.searchsorted(settings.mass - 1e-12)) + 1
             if count < len(scores):
                 states, scores, bound = states[:count], scores[:count], max(bound, scores[count])

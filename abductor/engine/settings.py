@@ -80,7 +80,7 @@ class Settings:
         """In bytes. No limit given is ever above what the process can really have."""
         return working_memory(self.memory_limit)
 
-    def budget(self, watcher: "Watcher | None" = None, cases: int = 1) -> Budget:
+    def budget(self, watcher: Watcher | None = None, cases: int = 1) -> Budget:
         """For work that starts now."""
         seconds, memory = cases * self.seconds, self.memory
         if memory >= _AMPLE_MEMORY:
@@ -142,6 +142,6 @@ def _reuse_freed_memory() -> None:
 @cache
 def _threads() -> int:
     """One for each core that this process may use, unless OMP_NUM_THREADS says fewer."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = os.process_cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return min(cores or 1, int(asked) or 1 if asked.isdecimal() else _MOST_THREADS, _MOST_THREADS)

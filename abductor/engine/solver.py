@@ -18,8 +18,8 @@ from abductor.model.network import Network
 from abductor.model.query import ExplanationSet, Query
 from abductor.model.result import Result
 
-Answer = Result | AbductorError
-Addition = Callable[[list[Result], Budget], list[Result]]
+type Answer = Result | AbductorError
+type Addition = Callable[[list[Result], Budget], list[Result]]
 """Adds figures, such as posteriors, to the results of one case or of a block of cases."""
 
 _ANSWER_SHARE = 0.85  # Of the time, where additions need the rest.

@@ -48,17 +48,17 @@ class Variant:
     options: GeneticOptions = field(default_factory=GeneticOptions)
 
     @classmethod
-    def running(cls, method: str, schedule: Schedule | None = None) -> "Variant":
+    def running(cls, method: str, schedule: Schedule | None = None) -> Variant:
         """Named after its schedule, or else its method."""
         method = list(METHODS)[_METHODS.index(method)]
         name = Path(schedule.source).stem if schedule else method
         return cls(name, method, GeneticOptions(schedule=schedule))
 
-    def with_options(self, options: Mapping[str, Any]) -> "Variant":
+    def with_options(self, options: Mapping[str, Any]) -> Variant:
         """With those of `options` that its method reads."""
         return replace(self, options=GeneticOptions(**self._read(options)))
 
-    def over(self, grid: Mapping[str, Sequence[float]]) -> Iterator["Variant"]:
+    def over(self, grid: Mapping[str, Sequence[float]]) -> Iterator[Variant]:
         """One for each combination of the values that its method reads."""
         grid = self._read(grid)
         for values in product(*grid.values()):
@@ -125,7 +125,7 @@ class Experiment:
         schedules: Sequence[Schedule],
         grid: Iterable[tuple[str, Any]] = (),
         **options: Any,
-    ) -> "Experiment":
+    ) -> Experiment:
         """With whatever is given in the place of its own. Each schedule is one more ARSGA."""
         changes = {name: value for name, value in options.items() if value is not None}
         overrides = {name: changes.pop(name) for name in _OPTIONS if name in changes}

@@ -9,6 +9,7 @@ from abductor.experiments.compare import Comparison, Runs
 from abductor.formats.text import FilePath
 from abductor.model.arrays import Floats
 from abductor.model.errors import InputError
+from abductor.model.shipped import extra_advice
 
 _HEIGHTS = {"massT": "Mass found (massT, %)", "gap": "Gap to the best (nats)"}
 _AXES = {None: "Generation", "evaluations": "Evaluations", "seconds": "Processor seconds"}
@@ -21,7 +22,7 @@ def check_plot(path: FilePath) -> None:
     try:
         from matplotlib.backend_bases import FigureCanvasBase
     except ImportError:
-        raise InputError("--plot needs matplotlib: pip install matplotlib") from None
+        raise InputError(f"--plot needs matplotlib: {extra_advice('plot')}") from None
     if Path(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"{path}: give the plot an extension such as .png, .svg or .pdf")
     if not Path(path).parent.is_dir():

@@ -7,7 +7,7 @@ equal keys. Errors are `LineError`s: `text.naming` adds the file.
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from abductor.formats import limits
 from abductor.formats.text import UNDECODED, LineError, excerpt
@@ -24,7 +24,7 @@ class Null(str):
 
 class Entry(NamedTuple):
     key: str
-    value: "Document"
+    value: Document
     line: int | None = None
     """Of the key. JSON does not tell."""
 
@@ -50,7 +50,7 @@ class Entries:
         return unique
 
 
-Document: TypeAlias = "str | list[Document] | Entries"
+type Document = str | list[Document] | Entries
 
 
 def parse_json(text: str) -> Document:

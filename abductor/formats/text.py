@@ -13,7 +13,7 @@ from typing import IO
 from abductor.formats import limits
 from abductor.model.errors import InputError
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
 UNDECODED = re.compile("[\udc80-\udcff\ufffd]")

@@ -4,6 +4,7 @@ import re
 from importlib import import_module
 
 from abductor.model.errors import InputError
+from abductor.model.shipped import extra_advice
 
 _OF_EXTENSION = {
     ".neta": ("Netica's binary format", "save it in Netica as .dne"),
@@ -65,7 +66,7 @@ def require(kind: str, *modules: str) -> None:
         for module in modules:
             import_module(module)
     except ModuleNotFoundError:
-        advice = "run `pip install 'abductor[tables]'`, or use CSV"
+        advice = f"{extra_advice('tables')}, or use CSV"
         raise InputError(f"{kind} needs {modules[0]}: {advice}") from None
     except (ImportError, MemoryError) as error:
         advice = "if `ulimit -v` is set, raise it, or use CSV"

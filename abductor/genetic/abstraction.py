@@ -29,7 +29,7 @@ class Grouping:
         self._starts = self.group_of[self._members].searchsorted(np.arange(self.count))
 
     @classmethod
-    def in_pairs(cls, card: int, level: int) -> "Grouping":
+    def in_pairs(cls, card: int, level: int) -> Grouping:
         """Adjacent states merged in pairs `level` times, or until only two groups are left."""
         return cls(np.arange(card) >> min(level, max((card - 1).bit_length() - 1, 0)))
 
@@ -50,7 +50,7 @@ class Grouping:
         return Variable(variable.name, tuple(states))
 
 
-Groupings = Mapping[int, Grouping]
+type Groupings = Mapping[int, Grouping]
 """A level of abstraction. The variables that it leaves out stay ground."""
 
 

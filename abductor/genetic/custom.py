@@ -10,9 +10,9 @@ from abductor.inference.problem import Problem
 from abductor.model.arrays import Ints
 from abductor.model.errors import InputError
 
-Crossover = Callable[[Ints, Ints, Generator], Any]
+type Crossover = Callable[[Ints, Ints, Generator], Any]
 """(mothers, fathers, rng) to a child of each pair."""
-Mutation = Callable[[Ints, Ints, Generator], Any]
+type Mutation = Callable[[Ints, Ints, Generator], Any]
 """(parents, cards, rng) to a child of each."""
 
 
@@ -25,7 +25,7 @@ def checked_genes(problem: Problem, given: object, source: str, rows: int | None
     cards = cards_of(problem)
     try:
         genes = np.asarray(given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{source} something other than an array of states' positions") from None
     if genes.shape[1:] != cards.shape or rows not in (None, len(genes)):
         found = "None" if given is None else f"an array of shape {genes.shape}"

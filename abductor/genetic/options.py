@@ -29,11 +29,11 @@ class GeneticOptions:
     crossover_share: float | None = None
     mutation_share: float | None = None
     crossover_rate: float | None = None
-    schedule: "Schedule | None" = None
+    schedule: Schedule | None = None
     """A path or a shipped schedule's name may be given: it is read at once, as UTF-8."""
     max_evaluations: int | None = None
-    crossover: "Crossover | None" = None
-    mutation: "Mutation | None" = None
+    crossover: Crossover | None = None
+    mutation: Mutation | None = None
 
     def __post_init__(self) -> None:
         for name, value in self.given.items():

@@ -23,18 +23,18 @@ class Population:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: Ints | slice) -> "Population":
+    def __getitem__(self, rows: Ints | slice) -> Population:
         return Population(self.states[rows], self.scores[rows], self.keys[rows])
 
     @classmethod
-    def join(cls, parts: Iterable["Population"]) -> "Population":
+    def join(cls, parts: Iterable[Population]) -> Population:
         columns = zip(*[(part.states, part.scores, part.keys) for part in parts], strict=True)
         return cls(*map(np.concatenate, columns))
 
-    def possible(self) -> "Population":
+    def possible(self) -> Population:
         return self[(self.scores > -math.inf).nonzero()[0]]
 
-    def fittest(self, count: int) -> "Population":
+    def fittest(self, count: int) -> Population:
         """Up to `count` distinct individuals, best first. Ties go by key."""
         _, rows = np.unique(self.keys, return_index=True)
         return self[rows[np.argsort(-self.scores[rows], kind="stable")[:count]]]

@@ -18,7 +18,7 @@ from abductor.inference.table import Scope, Table
 from abductor.model.arrays import Ints
 from abductor.model.budget import Budget
 
-Alleles = Mapping[int, Ints]
+type Alleles = Mapping[int, Ints]
 """For each open gene, as a variable, the two or more states that it may take."""
 
 _TABLE_WORK = 3_000

@@ -37,7 +37,7 @@ class Individual(NamedTuple):
 
 _NOBODY = Individual(np.zeros(0, np.intp), -math.inf)
 
-Breeding = Generator[Move, None, Individual]
+type Breeding = Generator[Move, None, Individual]
 
 
 def tree_ga(instance: Instance, options: GeneticOptions) -> Iterator[Move]:

@@ -21,17 +21,17 @@ class Constraints:
     """(constraints,)."""
 
     @classmethod
-    def none(cls, variables: int, states: int) -> "Constraints":
+    def none(cls, variables: int, states: int) -> Constraints:
         return cls(np.zeros((variables, states, 0), np.int32), np.zeros(0, np.int32))
 
     @classmethod
-    def one(cls, steps: Ints | Bools, least: int) -> "Constraints":
+    def one(cls, steps: Ints | Bools, least: int) -> Constraints:
         return cls(
             steps[:, :, None].astype(np.int32),
             np.array([max(min(least, 2**30), -(2**30))], np.int32),
         )
 
-    def __and__(self, other: "Constraints") -> "Constraints":
+    def __and__(self, other: Constraints) -> Constraints:
         return Constraints(np.dstack([self.steps, other.steps]), np.append(self.least, other.least))
 
     def admits(self, states: Ints) -> Bools:

@@ -86,7 +86,7 @@ class EffectScorer:
         for start in range(0, len(states), run):
             rows = states[start : start + run]
             logs = self.log_weighted(rows)
-            each = np.logaddexp.reduce(logs, axis=2)
+            each = np.asarray(np.logaddexp.reduce(logs, axis=2))
             places = np.arange(len(rows))[:, None], self._explained, rows[:, self._own_columns]
             each[:, self._explained] = logs[places]
             scores[start : start + run] = each.sum(axis=1)

@@ -70,7 +70,7 @@ def plus(first: Floats, second: Floats) -> Floats:
     NumPy's inner loop runs along the last axes that both have in full, so those are filled in.
     """
     if first.size + second.size > _SHORT_RUNS:
-        shape, run = tuple(map(max, first.shape, second.shape)), 1
+        shape, run = tuple(map(max, first.shape, second.shape, strict=False)), 1
         most = math.prod(shape) // 4
         for axis in reversed(range(len(shape))):
             card = shape[axis]

@@ -78,7 +78,7 @@ class Sharing:
         cliques: Mapping[int, Table],
         step: float,
         budget: Budget,
-    ) -> "Sharing":
+    ) -> Sharing:
         """For the next pass, from a pass down the messages and maximised cliques of this one."""
         from_above: dict[int, Floats] = {}
         buckets = {bucket.message: bucket for bucket in tree.relaxed}

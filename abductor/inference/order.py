@@ -58,7 +58,7 @@ class Graph:
             sorted(variables, key=last.__contains__) if last else variables, largest
         )
 
-    def without(self, variables: Collection[int]) -> "Graph":
+    def without(self, variables: Collection[int]) -> Graph:
         """What is left when `variables` are given."""
         return Graph(
             [tuple([v for v in scope if v not in variables]) for scope in self.scopes],

@@ -35,7 +35,7 @@ class Plans:
         self.cache: Cache | None = None
         """Whoever knows that more cases are coming provides one."""
 
-    def __reduce__(self) -> tuple[type["Plans"], tuple[int]]:
+    def __reduce__(self) -> tuple[type[Plans], tuple[int]]:
         """Another process plans for itself."""
         return Plans, (self._most,)
 

@@ -33,7 +33,7 @@ class Effect(NamedTuple):
 class NoisyParts(NamedTuple):
     """A problem is `observe(plain, weights)` times its `effects` and its `intermediates`."""
 
-    plain: "Problem"
+    plain: Problem
     weights: Weights
     effects: Sequence[Effect]
     intermediates: Sequence[NoisyMax] = ()

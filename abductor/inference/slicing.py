@@ -53,7 +53,7 @@ def in_slices(
     values = block(first)
     # Lay the result out as the pieces come, so that storing one is a plain copy.
     axes = sorted(range(len(keep)), key=lambda i: (keep[i] not in cuts, -values.strides[i]))
-    result = np.empty([cards[keep[axis]] for axis in axes]).transpose(np.argsort(axes))
+    result = np.empty([cards[keep[axis]] for axis in axes]).transpose(np.argsort(axes).tolist())
     _view(result, keep, first)[...] = values
     list(shared_out(store, rest, budget))
     return result

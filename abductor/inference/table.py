@@ -48,11 +48,11 @@ class Table(NamedTuple):
         logs: Floats = np.log(self.values)
         return logs + self.log_scale if self.log_scale else logs
 
-    def like(self, scope: Scope, values: Floats) -> "Table":
+    def like(self, scope: Scope, values: Floats) -> Table:
         """A table of some of this one's entries."""
         return Table(scope, values, self.log_range, self.log_scale)
 
-    def arranged(self, scope: Scope, kept: int) -> "Table":
+    def arranged(self, scope: Scope, kept: int) -> Table:
         """The same table with other axes, laid out for `gathered` to keep the first `kept`."""
         values = self.values.transpose([*map(self.scope.index, scope)])
         if math.prod(values.shape[:kept]) < LONG_COLUMN:
@@ -62,7 +62,7 @@ class Table(NamedTuple):
         values = np.asarray(values.transpose(axes), order="C")
         return self.like(scope, values.transpose(np.argsort(axes)))
 
-    def gathered(self, kept: int, positions: Ints) -> "Table":
+    def gathered(self, kept: int, positions: Ints) -> Table:
         """Keep the first `kept` axes, and fix the others for each row by a flat position."""
         values = self.values.reshape(*self.values.shape[:kept], -1)
         if len(positions) == 1:
@@ -73,7 +73,7 @@ class Table(NamedTuple):
             values = values.take(positions, axis=-1)
         return self.like((*self.scope[:kept], ROW), values)
 
-    def rescaled(self) -> "Table":
+    def rescaled(self) -> Table:
         """The same table with its true, centred range: linear whenever floats can hold it."""
         values = self.values
         if self.holds_logs:

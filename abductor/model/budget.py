@@ -58,12 +58,12 @@ class Budget:
         if time.perf_counter() + (overrun if overrun > 0 else 0) > self.deadline:
             raise Stopped("time")
 
-    def beside(self, entries: float) -> "Budget":
+    def beside(self, entries: float) -> Budget:
         """What is left for other work while `entries` stay in memory."""
         memory = self.memory - entries * ENTRY_BYTES
         return Budget(memory, self.deadline, self.seconds, self.is_interrupted, self.threads)
 
-    def share(self, fraction: float) -> "Budget":
+    def share(self, fraction: float) -> Budget:
         """For work that may take this much of the time that is left."""
         now = time.perf_counter()
         deadline, seconds = now + fraction * (self.deadline - now), fraction * self.seconds

@@ -27,7 +27,7 @@ class Columns:
     has_complete: bool = True
 
     @classmethod
-    def of(cls, result: Result) -> "Columns":
+    def of(cls, result: Result) -> Columns:
         asked = result.query.normal, result.fault_figures, result.marginals
         return cls(result.network, result.query.explain, *[part is not None for part in asked])
 
@@ -94,7 +94,8 @@ class Columns:
         if self.has_faults:
             arrays.append(np.array([text for r in results for text in self.faults(r)], object))
         if self.has_fault_figures:
-            arrays += list(np.concatenate([r.fault_figures for r in results]).T)
+            figures = [r.fault_figures for r in results if r.fault_figures is not None]
+            arrays += list(np.concatenate(figures).T)
         states = np.concatenate([self.states(result) for result in results])
         for number, column in zip(self.explained, states.T, strict=True):
             variable = self.network.variables[number]

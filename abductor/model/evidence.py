@@ -45,7 +45,7 @@ class Finding:
     is_soft: bool = False
 
 
-Evidence = Mapping[int, Finding]
+type Evidence = Mapping[int, Finding]
 """At most one finding a variable."""
 
 
@@ -120,7 +120,7 @@ def soft_finding(network: Network, variable: int, weights: Any) -> Finding:
         if isinstance(weights, str | Set):
             raise TypeError
         numbers = [float(weight) for weight in weights]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"the likelihood of {target.name} needs numbers: {wanted}") from None
     if len(numbers) != len(target.states):
         raise InputError(f"the likelihood of {target.name} needs {wanted}, not {len(numbers)}")

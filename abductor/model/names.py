@@ -6,11 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from fnmatch import translate
 from functools import cached_property
-from typing import TypeVar
 
 from abductor.model.errors import InputError
-
-T = TypeVar("T")
 
 _MOST_LISTED = 20
 _ESCAPE = r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|[tnr])"
@@ -140,11 +137,11 @@ class Names:
         return _grouped((text, p) for p, text in enumerate(self._captions) if text.strip())
 
     @cached_property
-    def _globs(self) -> "_Globs":
+    def _globs(self) -> _Globs:
         return _Globs([name.strip() for name in self._names])
 
     @cached_property
-    def _folded_globs(self) -> "_Globs":
+    def _folded_globs(self) -> _Globs:
         return _Globs([fold(name) for name in self._names])
 
 
@@ -189,7 +186,9 @@ def _grouped(positions: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
     return groups
 
 
-def split_list(text: str, separator: str, most_inside: int, parse: Callable[[str], T]) -> list[T]:
+def split_list[T](
+    text: str, separator: str, most_inside: int, parse: Callable[[str], T]
+) -> list[T]:
     """Parse the items of a list in which an item may hold up to `most_inside` separators.
 
     The longest run of pieces that `parse` accepts is the next item. Blank items are skipped.

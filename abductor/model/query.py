@@ -10,7 +10,7 @@ from abductor.model.evidence import Evidence
 from abductor.model.names import as_names
 from abductor.model.network import Network
 
-Normal = Mapping[int, Bools]
+type Normal = Mapping[int, Bools]
 """For each variable that may be explained, which states are normal. The others are faults."""
 
 
@@ -38,7 +38,7 @@ class ExplanationSet:
     @classmethod
     def choose(
         cls, network: Network, names: Iterable[str] | None = None, roots: bool = False
-    ) -> "ExplanationSet":
+    ) -> ExplanationSet:
         """`names` holds names and glob patterns; None, unlike an empty list, means no choice."""
         given = dict.fromkeys(() if names is None else names)
         named = dict.fromkeys(chain.from_iterable(map(network.variable_names.matching, given)))

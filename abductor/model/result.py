@@ -19,7 +19,7 @@ TIE = 1e-9
 
 _STATES_AT_ONCE = 2**18
 
-Stop = Literal["time", "memory", "interrupt"]
+type Stop = Literal["time", "memory", "interrupt"]
 
 
 @dataclass(frozen=True, slots=True)

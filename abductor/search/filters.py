@@ -36,7 +36,7 @@ def filtered(
 class _Greedy:
     """Lists ranks one by one. A single search runs, and is constrained further after each."""
 
-    def __init__(self, instance: Instance, rules: "_Rules") -> None:
+    def __init__(self, instance: Instance, rules: _Rules) -> None:
         self._instance, self._ranking, self._rules = instance, instance.ranking, rules
         self._certain = rules.at_first()
         """What the proved ranks leave."""

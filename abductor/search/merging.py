@@ -23,7 +23,7 @@ def alike_columns(values: Floats) -> Ints:
     totals, moments = probes @ values
     keys = (moments / totals).round(11)  # Cheap, and tells nearly all columns apart.
     _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
-    alike = first[kind]
+    alike: Ints = first[kind]
     suspects = (alike != own).nonzero()[0]
     differ = suspects[_distances(values, suspects, alike[suspects]) > _ROUNDING]
     alike[differ] = differ

@@ -89,7 +89,7 @@ class Tuning:
     tree_shares: tuple[float, float] = 3, 0.05
     """For each unit that the tangents spend in general, and on two layers of explained causes."""
 
-    def for_blocks(self) -> "Tuning":
+    def for_blocks(self) -> Tuning:
         """A block's problem comes simplified, and its many rows repay tighter bounds."""
         return replace(
             self,

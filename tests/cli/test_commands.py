@@ -29,3 +29,7 @@ def test_version_and_shell_completion():
     shell = {"_ABDUCTOR_COMPLETE": "bash_complete", "COMP_WORDS": "abductor kmpe --me"}
     completed = CliRunner(env=shell | {"COMP_CWORD": "2"}).invoke(main, prog_name="abductor")
     assert completed.stdout.split() == ["plain,--memory-limit", "plain,--method"]
+
+
+def test_a_mistyped_command_gets_a_suggestion():
+    assert "Did you mean 'kmpe'?" in CliRunner().invoke(main, ["kmep"]).stderr

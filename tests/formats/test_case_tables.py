@@ -214,7 +214,7 @@ def test_limits_hold_for_what_a_file_unpacks_to(workbook, saved, tmp_path, monke
 @pytest.mark.parametrize(("start", "library"), [(b"PAR1", "pyarrow"), (b"PK\x03\x04", "openpyxl")])
 def test_without_the_extra_the_message_says_what_to_install(saved, monkeypatch, start, library):
     monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(InputError, match=r"pip install 'abductor\[tables\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[tables\]'"):
         cases_in(saved("cases", start))
 
 

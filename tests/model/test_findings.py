@@ -178,7 +178,9 @@ def test_a_comma_in_an_option_is_never_a_decimal_mark():
 def test_a_likelihood_goes_by_its_labels(weights):
     variables = Variable("Pump", ("ok", "worn")), Variable("Light", ("0", "1"))
     tables = np.array([0.7, 0.3]), np.array([[0.9, 0.1], [0.2, 0.8]])
-    network = Network("net", variables, tuple(map(Factor, [(0,), (0, 1)], tables)), True)
+    network = Network(
+        "net", variables, tuple(map(Factor, [(0,), (0, 1)], tables, strict=True)), True
+    )
     for result in (
         abductor.kmpe(network, {}, "Pump", likelihood={"Light": weights}),
         abductor.kmpe(network, pd.Series({"Light": {"likelihood": weights}}), "Pump"),

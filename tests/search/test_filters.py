@@ -84,7 +84,7 @@ def test_a_filtered_rank_that_is_called_proved_is_right_when_cut_short():
         for patience in 30, 60, 100, 160, 250, 400:
             try:
                 result = solved(network, asked, None, patience, **options, tuning=WALK)
-            except (abductor.LimitError, abductor.ImpossibleEvidenceError):
+            except abductor.LimitError, abductor.ImpossibleEvidenceError:
                 continue
             assert_filtered(result, table, **options)
             partly += result.proved > 0 and not result.complete

@@ -56,7 +56,9 @@ def _course(page: Page, runs: Runs, every: int | None) -> Iterator[str]:
     step, measures = ("move", _OF_SEARCH) if is_search else ("gen", _OF_EVOLUTION)
 
     def row(label: str, values: Sequence[float], style: str = "") -> Row:
-        words = [page.word(text, style) for text in (label, *map(_number, measures, values))]
+        words = [
+            page.word(text, style) for text in (label, *map(_number, measures, values, strict=True))
+        ]
         return words[:-1], words[-1:]
 
     means = [runs.mean(name) for name in measures]

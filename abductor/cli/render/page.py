@@ -21,9 +21,9 @@ _LEAST_ROOM = 24
 _HANGING = 5
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
-Word = tuple[str, int]
+type Word = tuple[str, int]
 """Text that is never broken across lines, ready to print, and its width."""
-Row = tuple[Sequence[Word], Sequence[Word]]
+type Row = tuple[Sequence[Word], Sequence[Word]]
 """A word for each column but the last, and the words of the last."""
 
 

@@ -107,7 +107,9 @@ class Wording:
                 yield from ([self._word(number)] for number in numbers[:, 0].tolist())
             elif self.is_by_faults:
                 told = self._picked(numbers, self._tells[numbers])
-                yield from map(self._by_faults, told, self._is_fault[numbers].sum(axis=1).tolist())
+                yield from map(
+                    self._by_faults, told, self._is_fault[numbers].sum(axis=1).tolist(), strict=True
+                )
             else:
                 changes = self._picked(numbers, numbers != self._offsets + self._best)
                 yield from (self._by_changes(own) if own else self._whole() for own in changes)

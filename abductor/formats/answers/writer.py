@@ -163,7 +163,7 @@ class AnswerWriter:
             if result.fault_figures is not None:
                 figures = (_numbers(pair, "") for pair in result.fault_figures.tolist())
                 faults = (f"{own},{p},{b}" for own, (p, b) in zip(faults, figures, strict=True))
-            rests = map(str.__add__, faults, rests)
+            rests = map(str.__add__, faults, rests, strict=False)
         complete = (",true" if result.complete else ",false") * columns.has_complete
         end = "\n"
         if columns.has_posteriors:

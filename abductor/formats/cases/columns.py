@@ -10,7 +10,7 @@ from abductor.model.names import Names, as_names, fold
 from abductor.model.network import Network
 from abductor.model.query import ExplanationSet
 
-Headings = str | Iterable[str]
+type Headings = str | Iterable[str]
 """Names or glob patterns of columns. Each text may be a comma-separated list of them."""
 
 _MOST_GUESSES = 20  # Each compares a heading with every variable.
@@ -26,7 +26,7 @@ class Roles:
     ignore: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, id: str | None, *lists: Headings, known: Container[str] = ()) -> "Roles":
+    def of(cls, id: str | None, *lists: Headings, known: Container[str] = ()) -> Roles:
         names = (tuple(as_names(given, known)) for given in lists)
         return cls(None if id is None else str(id), *names)
 

@@ -18,7 +18,7 @@ from abductor.model.intervals import is_ambiguous
 from abductor.model.names import Names, fold
 from abductor.model.network import Network
 
-Lines = Callable[[], Iterator[str]]
+type Lines = Callable[[], Iterator[str]]
 """Each call starts a pass over the lines of a file."""
 
 DELIMITERS = ",\t;|"

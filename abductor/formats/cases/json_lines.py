@@ -28,7 +28,7 @@ class JsonLinesFile(CaseFile):
             self.count = row.number
             try:
                 value = json.loads(row.content, parse_int=str)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 continue
             if isinstance(value, dict):
                 keys |= dict.fromkeys(value)

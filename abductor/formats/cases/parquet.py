@@ -109,7 +109,14 @@ def _cells(array: Any, field: Any) -> list[object]:
     if closed := _closed_side(field):
         left, right = tuple(_BRACKETS[closed])
         return [ends and f"{left}{ends['left']}, {ends['right']}{right}" for ends in values]
-    if types.is_integer(array.type) or types.is_string(array.type) or types.is_boolean(array.type):
+    plain_kinds = (
+        types.is_integer,
+        types.is_boolean,
+        types.is_string,
+        types.is_large_string,
+        types.is_string_view,
+    )
+    if any(is_kind(array.type) for is_kind in plain_kinds):
         return values
     return [*map(_plain, values)]
 

@@ -57,10 +57,11 @@ class TableReader:
                     f"the row has {len(row.content)} cells and the header {width}; give each "
                     "column one cell, with quotes round a cell that holds the separator"
                 )
+            observed = [*compress(cells, self._is_evidence)]
             try:
-                found = [*map(getitem, self._evidence, compress(cells, self._is_evidence))]
+                found = [*map(getitem, self._evidence, observed, strict=True)]
             except TypeError:  # A list or a mapping is no key.
-                found = [*map(_Cells.finding, self._evidence, compress(cells, self._is_evidence))]
+                found = [*map(_Cells.finding, self._evidence, observed, strict=True)]
             findings = [*filter(None, found)]
             if not self._truths:
                 return Case(name, kept, findings)

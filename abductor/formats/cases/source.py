@@ -30,6 +30,6 @@ class CaseFile(ABC):
         cases = (self.reader.read(row).findings for row in filled)
         self.columns.check_leaks(cases, explain, evidence)
 
-    def as_version_1(self) -> "CaseFile":
+    def as_version_1(self) -> CaseFile:
         """As outputs of that version have it: rows of empty cells are dropped and not counted."""
         return self

@@ -36,7 +36,7 @@ def write_sheet(workbook: IO[bytes], name: str | None, variables: Names, text: I
             for cells in _texts(_rows(sheet), results()):
                 size += writer.writerow(cells or [""])
                 check_size(size, limits.FILE_BYTES, _UNPACKED)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # openpyxl raises whatever a damaged part leads to.
         raise InputError(

@@ -54,7 +54,7 @@ def fetch(entry: Path, name: str) -> Network | None:
             return None
         header = json.loads(content[_PREFIX.size : tables_start])
         numbers = np.frombuffer(content, _FLOAT, offset=tables_start)
-    except (OSError, ValueError, OverflowError, struct.error):
+    except OSError, ValueError, OverflowError, struct.error:
         return None
     variables = tuple(map(_variable, header["variables"]))
     card_of = [len(variable.states) for variable in variables].__getitem__

@@ -38,7 +38,7 @@ class _Node:
     name: str
     line: int
     fields: dict[str, str] = field(default_factory=dict)
-    bases: list["_Node"] = field(default_factory=list)
+    bases: list[_Node] = field(default_factory=list)
     inherited: dict[str, str] = field(default_factory=dict)
 
     def get(self, key: str) -> str:

@@ -166,7 +166,7 @@ class Draft:
 
         def fault_at(row: int, problem: str) -> LineError:
             table = int(np.searchsorted(first_rows, row, side="right")) - 1
-            where = self.describe_row(variables[table], row - first_rows[table])
+            where = self.describe_row(variables[table], row - int(first_rows[table]))
             return self.fault(variables[table], problem.format(where=where))
 
         def owners(rows: Bools) -> str:

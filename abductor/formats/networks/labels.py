@@ -15,7 +15,7 @@ def caption(text: str, name: str) -> str:
 
 
 def captions(texts: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
-    found = tuple(map(caption, texts, names)) if any(texts) else ()
+    found = tuple(map(caption, texts, names, strict=False)) if any(texts) else ()
     return found if any(found) and len(found) == len(names) else ()
 
 

@@ -63,7 +63,7 @@ def _rows(links: Any) -> Iterable[tuple[str, str, object]]:
             cause, effect, probability = (
                 (*link, links[link]) if isinstance(links, Mapping) else link
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"a link is (cause, effect, probability), not {link!r}") from None
         yield str(cause), str(effect), probability
 
@@ -71,7 +71,7 @@ def _rows(links: Any) -> Iterable[tuple[str, str, object]]:
 def _probability(value: Any, meaning: str) -> float:
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if not 0 <= number <= 1:
         raise InputError(f"{meaning} must be a probability from 0 to 1, not {value}")

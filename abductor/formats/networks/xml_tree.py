@@ -19,17 +19,17 @@ class Element:
     """In lower case and without a prefix, like the keys of `attributes`."""
     attributes: dict[str, str]
     line: int
-    children: list["Element"] = field(default_factory=list)
+    children: list[Element] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:
         return "".join(self.pieces).strip()
 
-    def all(self, *tags: str) -> list["Element"]:
+    def all(self, *tags: str) -> list[Element]:
         return [child for child in self.children if child.tag in tags]
 
-    def only(self, tag: str, owner: str) -> "Element":
+    def only(self, tag: str, owner: str) -> Element:
         found = self.all(tag)
         if len(found) != 1:
             raise LineError(f"{owner} needs one <{tag}> element but has {len(found)}", self.line)

@@ -36,7 +36,7 @@ class Branches(NamedTuple):
     """What each open cause would add to its branch's tangents."""
 
     @staticmethod
-    def root(causes: Causes) -> "Branches":
+    def root(causes: Causes) -> Branches:
         count, findings = causes.hazards.shape
         return Branches(
             present=np.zeros((1, count), bool),
@@ -65,13 +65,13 @@ class Branches(NamedTuple):
         """For each branch, the sum over its open causes."""
         return np.bincount(self.owners, values, len(self.sizes)).astype(float)
 
-    def only(self, is_kept: Bools, stays_open: Bools | bool = True) -> "Branches":
+    def only(self, is_kept: Bools, stays_open: Bools | bool = True) -> Branches:
         is_open = stays_open & is_kept.repeat(self.sizes)
         sizes = self.totals(is_open).astype(np.intp)
         own = [column[is_kept] for column in (*self[:5], sizes)]
         return Branches._make([*own, self.open[is_open], self.margins[is_open]])
 
-    def joined(self, *others: "Branches") -> "Branches":
+    def joined(self, *others: Branches) -> Branches:
         return Branches._make(map(np.concatenate, zip(self, *others, strict=True)))
 
 

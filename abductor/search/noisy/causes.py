@@ -282,7 +282,7 @@ def _places_of(problem: Problem, variable: int) -> Ints:
 
 def _at_defaults(values: Floats, places: Ints, instead: Ints) -> Floats:
     """For each of a node's draws, the value of the draw of the same parent's default."""
-    return values[np.arange(len(places)) + instead[places] - places]
+    return np.asarray(values[np.arange(len(places)) + instead[places] - places])
 
 
 def _one_variable_logs(problem: Problem) -> Floats:

@@ -167,4 +167,4 @@ def _prices(margins: Floats, owners: Ints, room: Room) -> Floats:
         return np.zeros(len(sizes))
     ranked = margins[np.lexsort((-margins, owners))]
     last = ranked.take(sizes.cumsum() - sizes + wanted - 1, mode="clip")
-    return np.where(wanted == positive, 0, last)
+    return np.asarray(np.where(wanted == positive, 0, last))
