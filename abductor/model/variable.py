@@ -41,6 +41,10 @@ class Variable:
     """Whether the file marks it as a target of diagnosis."""
     cost: float | None = None
     """Of observing it, if the file says."""
+    is_observation: bool = False
+    """Whether the file marks it as something that can be observed."""
+    default_state: int | None = None
+    """The state that the file takes as observed until a finding is given."""
 
     @cached_property
     def state_names(self) -> Names:

@@ -19,8 +19,15 @@ LOAD_STATES = 'states = ("low" "mid" "high");'
 def test_genie_marks_targets_faults_and_costs():
     assert read_network(DIAGNOSTIC).variables == (
         Variable("F", ("bad", "ok"), "Pump fault", faults=(0,), is_target=True),
-        Variable("T", ("pos", "neg"), cost=50),
+        Variable("T", ("pos", "neg"), cost=50, is_observation=True, default_state=0),
     )
+
+
+def test_genie_marks_observations_and_their_defaults():
+    for _ in ("parsed", "cached"):
+        variables = read_network(DIAGNOSTIC.with_name("default-state.xdsl")).variables
+        assert [v.is_observation for v in variables] == [False, False, True, True]
+        assert [v.default_state for v in variables] == [None, None, None, 1]
 
 
 @pytest.mark.parametrize(

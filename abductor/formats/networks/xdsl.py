@@ -88,18 +88,29 @@ def _declaration(
         raise _dynamic(f"{name} belongs to a time slice", node.line)
     marks = [state.attributes for state in node.all("state")]
     states = tuple([mark.get("id", "") for mark in marks])
+    role = node.attributes.get("diagtype")
+    defaults = _marked(marks, "default") if role == "observation" else ()
+    if len(defaults) > 1:
+        raise LineError(f"{name} has {len(defaults)} default states; keep one", node.line)
     variable = Variable(
         name,
         states,
         labels.caption(captions.get(name, ""), name),
         labels.captions([mark.get("label", "") for mark in marks], states),
-        faults=tuple([i for i, mark in enumerate(marks) if mark.get("fault") in ("true", "1")]),
-        is_target=node.attributes.get("diagtype") in ("target", "fault"),
+        faults=_marked(marks, "fault"),
+        is_target=role in ("target", "fault"),
         cost=costs.get(name),
+        is_observation=role == "observation",
+        default_state=defaults[0] if defaults else None,
     )
     for element in node.all("intervals"):
         variable = _with_intervals(variable, element.text.split(), node.line)
     return Declaration(variable, node.line)
+
+
+def _marked(states: list[dict[str, str]], flag: str) -> tuple[int, ...]:
+    """Return the positions of the states whose attributes set this flag."""
+    return tuple(i for i, state in enumerate(states) if state.get(flag) in ("true", "1"))
 
 
 def _with_intervals(variable: Variable, borders: list[str], line: int) -> Variable:
