@@ -34,12 +34,13 @@ class SecondCore:
         self._found: deque[tuple[Ints, Floats]] = deque(maxlen=1)
         own = replace(instance, budget=Budget(_MEMORY), seed=instance.seed + 1)
         request = pickle.dumps((own, time.time() + instance.budget.seconds_left))
+        folders = [entry for entry in sys.path if isinstance(entry, str)]  # As `import` does.
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(folders), "PYTHONSAFEPATH": "1"},
         )
         self._listener = threading.Thread(target=self._listen, args=[request], daemon=True)
         self._listener.start()

@@ -56,6 +56,8 @@ class EffectScorer:
 
     def log_weighted(self, states: Ints) -> Floats:
         """(rows, columns) to (rows, effects, states): ln of each probability times its weight."""
+        if not states.shape[1]:  # Every parent is observed, but the leaks still read column 0.
+            states = np.zeros((len(states), 1), states.dtype)
         draws = states[:, self._columns] * self._is_parent + self._starts
         hazards = np.add.reduceat(self._hazards[draws], self._firsts, axis=1)
         return np.asarray(log_distribution(hazards) + self._log_weights)

@@ -126,9 +126,9 @@ class Causes:
         if own := self.intermediates:
             hazards = own.totals(present)
             rest -= hazards.sum(axis=1) if self.is_coupled else own.leaks.sum()
-            rest += np.where(present[:, own.causes] & (own.causes >= 0), log_odds(hazards), 0).sum(
-                1
-            )
+            is_possible = own.causes >= 0
+            odds = log_odds(hazards[:, is_possible])
+            rest += np.where(present[:, own.causes[is_possible]], odds, 0).sum(axis=1)
         return np.asarray(rest)
 
     def _coupled_rest(self, present: Bools) -> Floats:
