@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abductor.diagnosis.additions import diagnosing
-from abductor.diagnosis.normal import NormalLike, with_targets
+from abductor.diagnosis.normal import NormalLike
 from abductor.engine.preparation import prepare
 from abductor.engine.settings import Watcher, settings_from
 from abductor.engine.solver import Answer, Solver
 from abductor.formats.networks.loading import read_network
-from abductor.formats.text import FilePath
+from abductor.formats.text import FilePath, listed
 from abductor.model.budget import Budget
 from abductor.model.errors import NetworkWarning
 from abductor.model.evidence import Labelled, evidence_from
 from abductor.model.network import Network
-from abductor.model.query import Query, explanation_set
+from abductor.model.query import Query, default_findings, explanation_set
 from abductor.model.result import Result
 from abductor.model.shipped import SOURCE_PREFIX
 
@@ -52,9 +52,9 @@ def kmpe(
     """The `k` most probable explanations of the evidence, 10 by default.
 
     `evidence` maps a variable to a state, to a list of states, or to "!=STATE". `likelihood` maps
-    one to a weight for each state. `explain` holds names or glob patterns; without it, and without
-    `explain_roots`, every unobserved variable is explained. The other options are those of the
-    command line: `mass`, `normal`, `max_faults`, `posteriors`, `method`, `time_limit` and so on.
+    one to a weight for each state. `explain` holds names or glob patterns; by default it is the
+    model's targets, or else every unobserved variable. The other options are those of the command
+    line: `mass`, `normal`, `max_faults`, `posteriors`, `method`, `time_limit` and so on.
 
     >>> result = kmpe("asia", {"xray": "yes", "smoke": "yes"}, ["lung", "tub"], k=1)
     >>> result.explanations[0].assignment
@@ -88,9 +88,7 @@ def compile(
     """
     network = _as_network(network, zero_rows)
     shared = evidence_from(network, evidence, likelihood)
-    chosen = explanation_set(
-        network, with_targets(network, explain, explain_targets), explain_roots
-    )
+    chosen = explanation_set(network, explain, explain_roots, explain_targets)
     solver = Solver(network, shared, chosen, settings_from(k=k, **options))
     return diagnosing(solver, normal)
 
@@ -173,9 +171,9 @@ def kmpe_frame(
     k: int | None = None,
     *,
     id: str | None = None,
-    keep: Patterns = (),
-    truth: Patterns = (),
-    ignore: Patterns = (),
+    keep: Patterns | None = None,
+    truth: Patterns | None = None,
+    ignore: Patterns | None = None,
     **options: Any,
 ) -> Any:
     """A DataFrame with the columns of a batch's CSV: a row for each case of `frame` and each rank.
@@ -192,7 +190,9 @@ def kmpe_frame(
     from abductor.formats.cases.frames import read_frame
 
     solver = compile(network, explain, k, **options)
-    cases = read_frame(frame, solver.network, id=id, keep=keep, truth=truth, ignore=ignore)
+    cases = read_frame(
+        frame, solver.network, id=id, **_given(keep=keep, truth=truth, ignore=ignore)
+    )
     return answer_frame(solver, frame, cases)
 
 
@@ -204,9 +204,9 @@ def run_batch(
     k: int | None = None,
     *,
     id: str | None = None,
-    keep: Patterns = (),
-    truth: Patterns = (),
-    ignore: Patterns = (),
+    keep: Patterns | None = None,
+    truth: Patterns | None = None,
+    ignore: Patterns | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     format: str | None = None,
@@ -232,8 +232,8 @@ def run_batch(
     destination = Destination(output, format, shard, overwrite, retry, same_operators)
     destination.check(network, cases)
     solver, workers = compile(network, explain, k, **options), Workers(jobs, scheduler)
-    roles: dict[str, Any] = {"truth": truth, "ignore": ignore, "sheet": sheet}
-    with open_cases(cases, solver.network, id, keep, encoding, **roles) as file:
+    reading = _given(keep=keep, truth=truth, ignore=ignore, sheet=sheet, encoding=encoding)
+    with open_cases(cases, solver.network, id, **reading) as file:
         return run(solver, file, destination, workers, BatchWatcher(_warn, on_progress))
 
 
@@ -291,8 +291,8 @@ def compare(
     explain_roots: bool = False,
     explain_targets: bool = False,
     zero_rows: str | None = None,
-    methods: str | Sequence[str] = (),
-    schedules: Sequence[FilePath] = (),
+    methods: str | Sequence[str] | None = None,
+    schedules: FilePath | Sequence[FilePath] | None = None,
     grid: Mapping[str, Iterable[float]] | None = None,
     experiment: FilePath | None = None,
     jobs: int | None = None,
@@ -302,7 +302,8 @@ def compare(
     """Run `methods`, and ARSGA with each of `schedules`, many times on a query given as to `kmpe`.
 
     Whatever is given wins over the YAML file `experiment`. The other options are those of the
-    command line: `runs`, `seed`, `time_limit`, `max_evaluations`, `population` and so on.
+    command line: `runs`, `seed`, `time_limit`, `max_evaluations`, `population` and so on. As there,
+    `method` and `schedule` may stand for `methods` and `schedules`.
 
     >>> comparison = compare("asia", {"xray": "yes"}, methods="ga", runs=3)
     >>> float(comparison.runs["ga"].mean("top1")[-1])
@@ -317,10 +318,12 @@ def compare(
     chosen: dict[str, Any] = {"explain_roots": explain_roots, "explain_targets": explain_targets}
     solver = compile(network, explain, evidence=evidence, likelihood=likelihood, **chosen)
     base = Experiment() if experiment is None else read_experiment(experiment, network)
+    methods = [*_several(methods), *_several(options.pop("method", None))]
+    schedules = [*_several(schedules), *_several(options.pop("schedule", None))]
     amended = base.amended(
         solver.evidence,
         solver.explain,
-        methods.split(",") if isinstance(methods, str) else methods,
+        [name for names in methods for name in names.split(",")],
         [read_schedule(schedule) for schedule in schedules],
         (grid or {}).items(),
         k=k,
@@ -343,6 +346,9 @@ def load(
     network = read_network(
         source, format=format, encoding=encoding, zero_rows=zero_rows, finish=prepare
     )
+    if defaults := [finding.text for finding in default_findings(network).values()]:
+        notice = f"the file's default observation is used until one is given: {listed(defaults)}"
+        network = replace(network, notices=(*network.notices, notice))
     for notice in network.notices:
         _warn(f"{network.name}: {notice}", NetworkWarning)
     return network
@@ -361,7 +367,7 @@ def noisy_or(
     leaks: Mapping[str, float] | float,
     links: Iterable[tuple[str, str, float]],
     *,
-    name: str = "network",
+    name: str | None = None,
 ) -> Network:
     """A network of causes and their effects, each of which is "present" or "absent".
 
@@ -375,12 +381,25 @@ def noisy_or(
     from abductor.formats.networks.two_layer import two_layer_network
 
     with np.errstate(all="ignore"):
-        return prepare(replace(two_layer_network(priors, leaks, links), name=name), None)
+        network = two_layer_network(priors, leaks, links)
+        return prepare(replace(network, name=name or "network"), None)
 
 
 def _warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Issue a warning that points at the user's own line."""
     warnings.warn(message, category, skip_file_prefixes=(SOURCE_PREFIX,))
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """Return the options that are not None, which stands for the default."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _several(given: Any) -> list[Any]:
+    """Return a list of the names or paths given: none, one or many."""
+    if given is None:
+        return []
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def _as_network(network: NetworkLike, zero_rows: str | None = None) -> Network:

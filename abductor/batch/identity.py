@@ -54,6 +54,7 @@ def query_hash(solver: Solver, cases: CaseFile) -> str:
         "evidence": findings_of(solver),
         "named": explain.named,
         "roots": explain.roots,
+        "defaults": [(v, f.state) for v, f in explain.default_findings.items()] or None,
         "normal": sorted((v, flags.tolist()) for v, flags in (explain.normal or {}).items()),
         "k": settings.most_explanations,
         "mass": settings.mass and float(settings.mass),

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from abductor.cli.terminal import print_error
+from abductor.cli.terminal import make_messages_dispensable, print_error
 from abductor.engine.memory import collect_seldom
 from abductor.model.errors import AbductorError, ImpossibleEvidenceError, InputError, LimitError
 from abductor.model.shipped import VERSION
@@ -72,6 +72,7 @@ def program() -> None:
     """`main` in a process of its own, which is spared a fifth of a quick query's time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Large steps bring their own threads.
     collect_seldom()
+    make_messages_dispensable()
     try:
         main(prog_name="abductor")
     finally:

@@ -18,6 +18,7 @@ from abductor.model.noisy import NoisyMax
 from abductor.model.variable import Variable
 
 _BEYOND_ANY_MEMORY = 2**50
+_ROLES = {"target": "target", "observation": "test", "noisy": "noisy"}
 
 
 @click.command("inspect")
@@ -49,8 +50,10 @@ def command(
       abductor inspect alarm -e BP=LOW --explain-roots
     """
     network = source.load()
-    query = options.read_query(network, source, observed, explained)
-    cost = query_cost(network, query) if query.evidence or not query.is_total else None
+    evidence = observed.read(network, source.encoding)
+    chosen = explained.read(network, source.encoding)
+    is_asked = bool(evidence) or not chosen.is_default
+    cost = query_cost(network, chosen.given(network, evidence)) if is_asked else None
     listed = _matching(network, filters)
     if output_format == "json":
         emit([json.dumps(_fields(network, listed, cost)), "\n"])
@@ -107,6 +110,7 @@ def _cost_fields(cost: QueryCost) -> dict[str, object]:
 def _marks(network: Network, position: int) -> dict[str, object]:
     """What only some variables have."""
     variable = network.variables[position]
+    default = variable.default_state
     marks = {
         "caption": variable.caption,
         "state_captions": variable.state_captions,
@@ -116,6 +120,8 @@ def _marks(network: Network, position: int) -> dict[str, object]:
         ],
         "faults": [variable.states[state] for state in variable.faults],
         "target": variable.is_target,
+        "observation": variable.is_observation,
+        "default": None if default is None else variable.states[default],
         "noisy": network.is_bayesian and isinstance(network.factors[position], NoisyMax),
     }
     cost = {} if variable.cost is None else {"cost": variable.cost}
@@ -129,7 +135,10 @@ def _states(variable: Variable) -> Iterator[str]:
         for low, high, *_ in variable.intervals[state : state + 1]:
             if read_range(name) is None and read_number(name) != low:
                 notes.append(f"{low:.10g}" if low == high else f"{low:.10g} to {high:.10g}")
-        notes += ["fault"] * (state in variable.faults)
+        if state in variable.faults:
+            notes.append("fault")
+        if state == variable.default_state:
+            notes.append("default")
         yield f"{name} ({', '.join(notes)})" if notes else name
 
 
@@ -142,7 +151,7 @@ def _table(network: Network, listed: list[int], cost: QueryCost | None) -> Itera
     for v in listed:
         variable, marks = variables[v], _marks(network, v)
         role = "/".join(name for name, ends in [("root", roots), ("leaf", leaves)] if v in ends)
-        role = " ".join([role, *(mark for mark in ("target", "noisy") if mark in marks)]).strip()
+        role = " ".join([role, *(word for mark, word in _ROLES.items() if mark in marks)]).strip()
         cells = [page.word(variable.name, "bold"), page.word(role, "cyan")]
         states = page.words(f"{variable.caption}:", "italic") if variable.caption else []
         states += page.listed(list(_states(variable)))
@@ -196,7 +205,7 @@ def _noisy_advice(cost: QueryCost, noisy: NoisyCost) -> Iterator[str]:
     if noisy.explained_effects:
         yield (
             f"Unobserved effects that are explained too: {noisy.explained_effects:,}. Hundreds of "
-            "them leave the answer unproved; name only the causes with -x or --explain-targets."
+            "them leave the answer unproved; name only the causes with -x."
         )
     yield (
         f"Exact P(evidence) takes a tree of {_count(cost.tree_entries)} entries, and "

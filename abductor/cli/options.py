@@ -12,7 +12,6 @@ import click
 from abductor.api import load
 from abductor.cli.terminal import print_error
 from abductor.diagnosis.additions import diagnosing
-from abductor.diagnosis.normal import with_targets
 from abductor.engine.memory import parse_size
 from abductor.engine.methods import METHODS
 from abductor.engine.settings import Settings, settings_from
@@ -22,7 +21,7 @@ from abductor.model.budget import Budget
 from abductor.model.errors import InputError
 from abductor.model.evidence import Evidence, combine, parse_findings, parse_likelihood
 from abductor.model.network import Network
-from abductor.model.query import ExplanationSet, Query
+from abductor.model.query import ExplanationSet
 
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -129,8 +128,7 @@ class Explained:
 
             names += read_explanation_set(path, network, encoding)
         chosen = names if self.explain or self.explain_file else None
-        everything = with_targets(network, chosen, self.explain_targets)
-        return ExplanationSet.choose(network, everything, self.explain_roots)
+        return ExplanationSet.choose(network, chosen, self.explain_roots, self.explain_targets)
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,11 +147,6 @@ class Question:
         evidence = self.observed.read(network, encoding)
         solver = Solver(network, evidence, self.explained.read(network, encoding), self.settings)
         return diagnosing(solver, self.normal or None, budget)
-
-
-def read_query(network: Network, source: Source, observed: Observed, explained: Explained) -> Query:
-    evidence = observed.read(network, source.encoding)
-    return explained.read(network, source.encoding).given(network, evidence)
 
 
 source_options = group(
@@ -210,7 +203,8 @@ explain_options = group(
         "--explain",
         multiple=True,
         metavar="NAMES",
-        help="Variables to explain, as names or glob patterns.  [default: all unobserved]",
+        help="Variables to explain, as names or glob patterns; '*' is all.  "
+        "[default: the model's targets, else all unobserved]",
     ),
     option("--explain-roots", is_flag=True, help="Add the unobserved variables without parents."),
     option("--explain-targets", is_flag=True, help="Add those that the file marks as targets."),

@@ -1,5 +1,6 @@
 """What every command does with its streams and its signals."""
 
+import io
 import os
 import signal
 import sys
@@ -7,14 +8,35 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import FrameType
+from typing import Any
 
 from abductor.model.errors import InputError
 from abductor.model.printable import printable
 
 
+class _Dispensable(io.FileIO):
+    """A file that drops what cannot be written to it."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
+def make_messages_dispensable() -> None:
+    """Keep a closed or full standard error from costing the answer, whoever writes to it."""
+    if sys.stderr is None:
+        # Its number is filled too, or the next file to be opened would get the messages.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        os.set_inheritable(2, True)
+    encoding = sys.stderr.encoding if sys.stderr else None
+    file = _Dispensable(2, "w", closefd=False)
+    sys.stderr = io.TextIOWrapper(file, encoding, "backslashreplace", write_through=True)
+
+
 def print_error(message: str) -> None:
-    if sys.stderr:  # If it is closed, `print` would write into the answer.
-        print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
 def emit(pieces: Iterable[str], encoding: str | None = None) -> None:

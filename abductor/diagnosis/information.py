@@ -16,8 +16,9 @@ from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Budget, Stopped
 from abductor.model.errors import InputError, LimitError
 from abductor.model.evidence import Labelled
+from abductor.model.names import as_names
 from abductor.model.network import Network
-from abductor.model.query import Query, explanation_set
+from abductor.model.query import Query, variables_matching
 from abductor.model.result import Result, Stop
 
 _LEADING = 10
@@ -60,7 +61,7 @@ def candidates_of(network: Network, query: Query, names: str | Iterable[str] | N
         others = tuple(v for v in range(len(network.variables)) if v not in left_out)
         chosen = others or query.explain
     else:
-        chosen = explanation_set(network, names).named
+        chosen = variables_matching(network, as_names(names, network.variable_names))
     if not (unobserved := [variable for variable in chosen if variable not in observed]):
         raise InputError("every candidate is observed already, so nothing is left to observe")
     return unobserved

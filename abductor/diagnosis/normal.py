@@ -18,17 +18,6 @@ type NormalLike = str | Iterable[str] | Mapping[str, object]
 """Texts of the form `PATTERN=STATE,...`, or a mapping from names and patterns to states."""
 
 
-def with_targets(
-    network: Network, names: str | Iterable[str] | None, is_asked: bool
-) -> str | Iterable[str] | None:
-    """The names to explain, and if `is_asked` those that the file marks as diagnosis targets."""
-    if not is_asked:
-        return names
-    if not (targets := [variable.name for variable in network.variables if variable.is_target]):
-        raise InputError(f"{network.name} marks no diagnosis targets; name them with --explain")
-    return [*([names] if isinstance(names, str) else () if names is None else names), *targets]
-
-
 def normal_states(
     network: Network, variables: Collection[int], stated: Normal, budget: Budget
 ) -> dict[int, Bools]:

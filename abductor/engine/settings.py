@@ -1,5 +1,6 @@
 """How to answer a query: the method, how many explanations, and within what limits."""
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -22,6 +23,7 @@ MOST_K = 10_000_000
 DEFAULT_K_FOR_MASS = 100_000
 _MOST_THREADS = 4
 _AMPLE_MEMORY = 2**30
+_SUM_NOTHING = "explain the variables that are now summed out too, as -x '*' does"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,11 @@ class Settings:
         """In bytes. No limit given is ever above what the process can really have."""
         return working_memory(self.memory_limit)
 
+    def can_have_more_memory(self, needed_bytes: float = 0) -> bool:
+        """Return whether a higher memory limit would give more room, and enough for a need."""
+        most = working_memory(math.inf)
+        return self.memory < most and needed_bytes <= most
+
     def budget(self, watcher: Watcher | None = None, cases: int = 1) -> Budget:
         """For work that starts now."""
         seconds, memory = cases * self.seconds, self.memory
@@ -107,25 +114,35 @@ class Watcher:
 
 
 def settings_from(**options: Any) -> Settings:
-    """Settings from flat keywords, of which None is the default. A typo is a TypeError."""
+    """Return the settings of flat keywords, of which None is the default. A typo is a TypeError."""
 
     def take(kind: type) -> dict[str, Any]:
-        own = {f.name: options.pop(f.name) for f in fields(kind) if f.name in options}
-        return {name: value for name, value in own.items() if value is not None}
+        taken = {f.name: options.pop(f.name) for f in fields(kind) if f.name in options}
+        return {name: value for name, value in taken.items() if value is not None}
 
     genetic, filter = GeneticOptions(**take(GeneticOptions)), Filter(**take(Filter))
     if isinstance(options.get("memory_limit"), str):
         options["memory_limit"] = parse_size(options["memory_limit"])
-    return Settings(**options, genetic=genetic, filter=filter)
+    known = take(Settings)
+    return Settings(**known, **options, genetic=genetic, filter=filter)
 
 
-def limit_error(failure: str, stop: Stopped, settings: Settings) -> LimitError:
-    """`failure` says what could not be done; this adds why, and the way out."""
+def limit_error(
+    failure: str, stop: Stopped, settings: Settings, otherwise: str = _SUM_NOTHING
+) -> LimitError:
+    """Return the error that adds to `failure`, which says what was not done, why and the way out.
+
+    `otherwise` is the way out where no limit that this machine can honour would do.
+    """
     if stop.reason == "interrupt":
         return LimitError(f"{failure} before the interruption")
     if stop.reason == "time":
         return LimitError(f"{failure} in {settings.seconds:g} s; raise --time-limit")
-    need = format_size(stop.needed_bytes) if stop.needed_bytes else "more"
+    if not settings.can_have_more_memory(stop.needed_bytes):
+        return LimitError(f"{failure}: it needs more memory than this machine has; {otherwise}")
+    need = "more"
+    if stop.needed_bytes > settings.memory:
+        need = f"at least {format_size(stop.needed_bytes)}"
     limit = format_size(settings.memory)
     return LimitError(f"{failure} in {limit} of memory: it needs {need}; raise --memory-limit")
 

@@ -75,7 +75,7 @@ class Variant:
 @dataclass(frozen=True, slots=True, eq=False)
 class Experiment:
     evidence: Evidence = field(default_factory=dict)
-    explain: ExplanationSet = field(default_factory=ExplanationSet)
+    explain: ExplanationSet = field(default_factory=lambda: ExplanationSet(is_default=True))
     listed: tuple[Variant, ...] = tuple(map(Variant.running, ("ga", "arsga")))
     defaults: Mapping[str, float] = field(default_factory=dict)
     """Parameters for the listed variants that do not set their own."""
@@ -142,7 +142,7 @@ class Experiment:
         return replace(
             self,
             evidence=evidence or self.evidence,
-            explain=self.explain if explain.is_total else explain,
+            explain=self.explain if explain.is_default and not self.explain.is_default else explain,
             listed=chosen,
             overrides=overrides,
             grid=varied or kept,

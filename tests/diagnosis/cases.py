@@ -1,5 +1,7 @@
 """Random questions, each with the joint table from which its right answer follows."""
 
+from pathlib import Path
+
 import numpy as np
 
 from tests.support import (
@@ -10,6 +12,8 @@ from tests.support import (
     random_noisy_query,
     random_query,
 )
+
+FILES = Path(__file__).parent / "files"
 
 
 def questions(seeds):
