@@ -95,8 +95,9 @@ def run_experiment(
     """The variants take turns, seed by seed; an interruption keeps the rounds that are whole."""
     exact = settings_from(k=experiment.k, memory_limit=experiment.memory_limit)
     variants = experiment.variants
+    for listed in experiment.listed:  # A grid may repeat each schedule thousands of times.
+        listed.options.check_network(network)
     for variant in variants:
-        variant.options.check_network(network)
         if any(map(callable, variant.options.given.values())) and workers == Workers():
             workers = Workers(jobs=1)  # Users' functions may not be fit to send to a worker.
     timed = replace(exact, time_limit=experiment.time_limit, threads=1)

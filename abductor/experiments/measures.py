@@ -46,12 +46,14 @@ class Measures:
         ranges = [is_found[ranks] for ranks in _RANKS.values()]
         masses = np.exp(np.minimum(-losses, 700))  # An unproved reference can be beaten.
         gap = losses[0] if len(losses) else math.nan
+        # The search and the tree GA keep no record, so they may score an explanation twice.
+        scored_share = (evaluations - ranking.charged) * math.exp(-self._log_space)
         return [
             *[
                 100 * np.count_nonzero(found) / len(found) if len(found) else math.nan
                 for found in ranges
             ],
-            100 * evaluations * math.exp(-self._log_space),
+            100 * min(scored_share, 1),
             100 * masses[:1].sum(),
             100 * masses.sum() / self._mass,
             0.0 if abs(gap) <= TIE else gap,

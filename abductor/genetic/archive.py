@@ -59,8 +59,10 @@ class Archive:
         return evaluations <= self._room
 
     def charge(self, evaluations: int) -> None:
-        """Count work that was done elsewhere."""
-        self._ranking.evaluations += min(evaluations, self._room)
+        """Count work that scored no ground individual."""
+        charged = min(evaluations, self._room)
+        self._ranking.evaluations += charged
+        self._ranking.charged += charged
 
     def reserve(self, population: int) -> None:
         """Refuse a population that would not fit, with its parents and its selection."""
@@ -111,7 +113,7 @@ class Archive:
         if self._is_ground:
             self._ranking.offer(self.problem.widen(states), scores)
         else:
-            self._ranking.evaluations += len(states)
+            self.charge(len(states))
         return scores
 
 

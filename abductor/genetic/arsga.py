@@ -3,11 +3,15 @@
 This is Figure 5 of the ARSGA paper. Individuals change level by way of the ground: each is refined
 at random within its groups, scored exactly and offered to the ranking, and then abstracted anew. So
 no abstract score is ever reported, and a run that is stopped early has ground results.
+
+A stage begins at its generation, or sooner if evaluations or time would otherwise run out. So the
+ground is reached within any budget.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -21,11 +25,13 @@ from abductor.genetic.schedule_file import DEFAULT_SCHEDULE, read_schedule
 from abductor.inference.problem import prune
 from abductor.inference.sampling import Preferences
 from abductor.model.arrays import Ints
+from abductor.model.budget import Budget, Stopped
 from abductor.model.errors import InputError
 from abductor.model.noisy import NoisyMax
 from abductor.search.instance import Instance, Move
 
 _DEFAULTS = {"population": 100, "crossover_rate": 0.6}
+_ABSTRACT_SHARE = 0.5  # Of the evaluations or of the time: the last stage has at least the rest.
 
 
 def arsga(instance: Instance, options: GeneticOptions) -> Iterator[Move]:
@@ -36,6 +42,7 @@ def arsga(instance: Instance, options: GeneticOptions) -> Iterator[Move]:
         instance.ranking,
         instance.budget,
     )
+    pace = _Pace(instance, options.max_evaluations)
     network, rng = problem.network, np.random.default_rng(instance.seed)
     schedule = options.schedule or read_schedule(DEFAULT_SCHEDULE)
     chosen = _DEFAULTS | dict(schedule.parameters) | options.given
@@ -59,12 +66,18 @@ def arsga(instance: Instance, options: GeneticOptions) -> Iterator[Move]:
     def level_of(groupings: Groupings) -> _Level:
         if not groupings:
             return _Level(ground, ground, groupings)
-        abstract = prune(coarsen(network, groupings, budget), weights, problem.explain)
+        try:
+            coarse = coarsen(network, groupings, pace.until_last_stage())
+        except Stopped:
+            budget.check()
+            return _Level(ground, ground, {})
+        abstract = prune(coarse, weights, problem.explain)
         archive = Archive(abstract, ranking, budget, options.max_evaluations, is_ground=False)
         return _Level(ground, archive, groupings)
 
     level = level_of({})
     population = _without_impossible(initialiser.uniform(size), initialiser)
+    pace.end_start()
     for generation in range(options.last_generation(schedule.generations) + 1):
         if generation:
             population = _next_generation(
@@ -74,7 +87,7 @@ def arsga(instance: Instance, options: GeneticOptions) -> Iterator[Move]:
                 chosen["crossover_rate"],
                 chosen.get("mutation_rate"),
             )
-        groupings = stages.get(generation, level.groupings)
+        groupings = pace.level_due(stages, generation)
         if groupings != level.groupings or population.scores.max() == -math.inf:
             population = _without_impossible(level.refined(population, initialiser), initialiser)
             if groupings != level.groupings:
@@ -83,6 +96,46 @@ def arsga(instance: Instance, options: GeneticOptions) -> Iterator[Move]:
         yield Move("evolve", size * level.archive.evaluator.row_work)
         if ground.is_spent:
             return
+
+
+class _Pace:
+    """Brings the stages forward when evaluations or time run out faster than generations."""
+
+    def __init__(self, instance: Instance, max_evaluations: int | None) -> None:
+        self._ranking, self._budget = instance.ranking, instance.budget
+        self._max_evaluations = max_evaluations or math.inf
+        self._began, self._start_share = time.thread_time(), 0.0
+
+    def end_start(self) -> None:
+        """Note what the start has cost, since a change of level costs about as much."""
+        self._start_share = self._used_share()
+
+    def level_due(self, stages: Mapping[int, Groupings], generation: int) -> Groupings:
+        """Return the level of the latest stage that has begun. Before the first it is ground."""
+        reached = max(generation, self._progress() * max(stages, default=0))
+        begun = [start for start in stages if start <= reached]
+        return stages[max(begun)] if begun else {}
+
+    def until_last_stage(self) -> Budget:
+        """Return the budget for work that is of no use once the last stage is due."""
+        return replace(
+            self._budget,
+            is_interrupted=lambda: self._budget.is_interrupted() or self._progress() >= 1,
+        )
+
+    def _progress(self) -> float:
+        """Return how far the budget has moved the schedule: 1 when the last stage is due."""
+        return (self._used_share() + self._start_share) / _ABSTRACT_SHARE
+
+    def _used_share(self) -> float:
+        """Return the share that is used of the evaluations or of the time, whichever is larger."""
+        share = int(self._ranking.evaluations[0]) / self._max_evaluations
+        seconds = self._budget.seconds
+        if seconds == math.inf:
+            return share
+        # `compare` sets no deadline: it counts the time of the processor.
+        elapsed = max(seconds - self._budget.seconds_left, time.thread_time() - self._began)
+        return max(share, elapsed / seconds)
 
 
 def _next_generation(

@@ -26,6 +26,8 @@ class Ranking:
         self.scores: Floats = np.zeros(0)
         self.cases: Ints = np.zeros(0, np.intp)
         self.evaluations: Ints = np.zeros(cases, np.intp)
+        self.charged = 0
+        """How many of the evaluations stand for other work, and scored no explanation."""
         self.best: Floats = np.full(cases, -math.inf)
         self.floor: Floats = np.full(cases, -math.inf)
         """The k-th score, which a newcomer must beat; -inf while there is room."""

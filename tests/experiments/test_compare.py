@@ -67,6 +67,21 @@ def test_a_run_is_what_kmpe_gives_with_its_seed(method):
     assert runs["massT"][1, -1] == pytest.approx(100 * result.mass / comparison.reference.mass)
 
 
+def test_the_share_of_the_space_counts_ground_states_only():
+    """A list with room for the whole space shows every explanation that was scored."""
+    options = {"population": 6, "generations": 22, "k": 4**4}
+    asked = "hepar2", {"jaundice": "present"}, ["age", "bilirubin", "alt", "ast"]
+    runs = compare(*asked, methods="arsga", runs=1, **options).runs["arsga"]
+    result = abductor.kmpe(*asked, method="arsga", **options)
+    assert runs["ind"][0, -1] == pytest.approx(100 * len(result.states) / options["k"])
+    assert runs["evaluations"][0, -1] > len(result.states)
+
+
+def test_no_method_scores_more_than_the_whole_space():
+    comparison = compare("vehicle", methods="arsga,tree-ga,auto", runs=1)
+    assert [runs["ind"][0, -1] for runs in comparison.runs.values()] == pytest.approx([100] * 3)
+
+
 def test_an_interruption_keeps_the_whole_rounds():
     done = []
     experiment = Experiment(overrides={"generations": 2})

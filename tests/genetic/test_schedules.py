@@ -1,6 +1,8 @@
 """Schedules: what they mean, and what is refused."""
 
+import itertools
 import json
+import time
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from click.testing import CliRunner
 
 import abductor
 from abductor.cli import main
+from abductor.genetic import arsga
 from abductor.genetic.schedule_file import read_schedule
 from abductor.model.network import Factor, Network
 from abductor.model.variable import Variable
@@ -62,6 +65,44 @@ def test_a_shorter_run_shrinks_the_stages():
         stages = states_by_stage("arsga-default", tracking, "Region1", generations)
         assert list(stages) == starts
         assert len(stages[starts[-1]]) == 16
+
+
+@pytest.mark.parametrize("schedule", ["arsga-default", "late"])
+@pytest.mark.parametrize("budget", [300, 600, 900])
+def test_any_budget_of_evaluations_improves_on_the_start(written, schedule, budget):
+    if schedule == "late":
+        stages = "[{generation: 0, level: 2}, {generation: 50, level: 0}]"
+        schedule = written(f"generations: 50\nstages: {stages}")
+    tracking, seen = abductor.load("tracking"), {"Reading1": "r03", "Reading6": "r11"}
+    options = {"schedules": [schedule], "k": 1, "runs": 3, "max_evaluations": budget, "jobs": 1}
+    (runs,) = abductor.compare(tracking, seen, **options).runs.values()
+    assert (runs["evaluations"][:, -1] == budget).all()
+    assert runs.mean("best")[-1] > runs.mean("best")[0]
+
+
+@pytest.mark.parametrize("clock", ["perf_counter", "thread_time"])
+@pytest.mark.parametrize("generations", [4, 15])
+def test_any_time_limit_improves_on_the_start(monkeypatch, clock, generations):
+    """The clock stands still, but for a second in each generation."""
+    tracking, seen = abductor.load("tracking"), {"Reading1": "r03", "Reading6": "r11"}
+    options = {"method": "arsga", "k": 50}
+    start = abductor.kmpe(tracking, seen, **options, generations=0)
+    now, ticks, breed = [0], itertools.count(1), arsga._next_generation
+
+    def slowly(*arguments):
+        now[0] = next(ticks)
+        return breed(*arguments)
+
+    monkeypatch.setattr(arsga, "_next_generation", slowly)
+    monkeypatch.setattr(time, clock, lambda: now[0])
+    if clock == "perf_counter":
+        result = abductor.kmpe(tracking, seen, **options, time_limit=generations)
+        assert result.stopped_by == "time"
+        assert result.log_joints[0] > start.log_joints[0]
+    else:
+        limits = {"runs": 1, "time_limit": generations, "jobs": 1}
+        runs = abductor.compare(tracking, seen, methods="arsga", **limits).runs["arsga"]
+        assert runs["best"][0, -1] > start.log_joints[0]
 
 
 def test_options_win_over_the_file(written):
