@@ -22,14 +22,18 @@ _OF_EXTENSION = {
     ".elv": ("Elvira's format", "export BIF or Hugin NET"),
     ".pmml": ("PMML", "export BIF or Hugin NET"),
     ".o3prm": ("aGrUM's O3PRM format", "export BIF from aGrUM"),
+    ".opsa": ("an Open-PSA fault tree", "model its gates in GeNIe and save that as .xdsl"),
     ".pkl": ("a Python pickle", "export BIF, or pass the pgmpy model to abductor in Python"),
 }
 _ALIKE = {".rds": ".rda", ".rdata": ".rda", ".cmp": ".cmpx", ".pickle": ".pkl"}
 _OF_XML_ROOT = {
     "analysisnotebook": _OF_EXTENSION[".xbn"],
     "probmodelxml": _OF_EXTENSION[".pgmx"],
+    "opsa-mef": _OF_EXTENSION[".opsa"],
+    "open-psa": _OF_EXTENSION[".opsa"],
     "pmml": _OF_EXTENSION[".pmml"],
 }
+_SAVE_A_TABLE = "save the table as CSV, .xlsx or Parquet"
 _TABLE_OF_START = {
     rb"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password",
     rb"PK\x03\x04.{26}mimetype": "an OpenDocument spreadsheet",
@@ -37,6 +41,7 @@ _TABLE_OF_START = {
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb"<stata_dta>|[q-s][\x01\x02]\x01\0": "a Stata table",
     rb"\$FL[23]@": "an SPSS table",
+    rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!DOCTYPE html|html|table)\b": "an HTML page",
     rb"SQLite format 3\0": "an SQLite database",
     rb"BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd": "a bzip2, xz or zstd archive",
 }
@@ -57,7 +62,11 @@ def refuse_xml(root: str, version: str) -> None:
 def refuse_table(start: bytes) -> None:
     for pattern, name in _TABLE_OF_START.items():
         if re.match(pattern, start, re.DOTALL):
-            raise _not_read(name, "save the table as CSV, .xlsx or Parquet")
+            raise _not_read(name, _SAVE_A_TABLE)
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*<\?xml", start) and (
+        root := re.search(rb"<(\w[\w:.-]*)", start)
+    ):
+        raise _not_read(f"XML whose root is <{root[1].decode()}>", _SAVE_A_TABLE)
 
 
 def require(kind: str, *modules: str) -> None:

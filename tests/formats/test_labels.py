@@ -86,3 +86,9 @@ def test_inspect_shows_and_filters_by_what_the_file_says():
     assert "Cylinder compression: low, normal (cost 60) | HeadGasket, PistonRings" in table
     (found,) = json.loads(inspect("-f", "at rest", "--format", "json").stdout)["variables"]
     assert found.items() >= {"name": "RestVoltage", "noisy": True, "cost": 5}.items()
+
+
+def test_genies_serial_labels_are_no_captions(saved):
+    text = DIAGNOSTIC.with_name("state-labels.xdsl").read_text().replace('"F5"', '"F5 fuse"')
+    captions = [v.state_captions for v in read_network(saved("a.xdsl", text)).variables]
+    assert captions == [(), ("F5 fuse", ""), ()]

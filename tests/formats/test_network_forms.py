@@ -224,3 +224,10 @@ def test_only_a_bare_name_that_is_no_file_is_a_shipped_network(cases, saved, mon
             read_network(missing)
     with pytest.raises(InputError, match=r"alarn: .*alarm, asia"):
         read_network("alarn")
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a.xdsl", "a.bif"])
+@pytest.mark.parametrize(("root", "called"), [("opsa-mef", "Open-PSA"), ("graphml", "<graphml>")])
+def test_foreign_xml_is_called_by_its_format_or_its_root(saved, name, root, called):
+    with pytest.raises(InputError, match=called):
+        read_network(saved(name, f'<?xml version="1.0"?>\n<{root}><node/></{root}>'))

@@ -21,7 +21,7 @@ from abductor.model.network import Factor, Network
 from abductor.model.noisy import NoisyMax
 from abductor.model.variable import Variable
 
-VERSION = 4
+VERSION = 5
 """Raise this when an entry's layout changes, or what any file is read as."""
 
 _PREFIX = struct.Struct("<IQ")

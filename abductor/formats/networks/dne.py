@@ -24,12 +24,15 @@ _OPEN = re.compile(
     r"(?:\((?P<bases>[^(){};]*+)\)\s*+)?\{"
 )
 _CLOSE = re.compile(r"\}\s*+;?")
-_ESCAPE = re.compile(r"\\(?:\n\s*+|[nrt]|(.))")
+_ESCAPE = re.compile(r"\\(?:\n\s*+|(?P<byte>[0-9A-Fa-f]{2})|(?P<sign>.))")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_UTF_16_MARKS = ("\\FF\\FE", "\\FE\\FF")
 _FINDINGS = ("evidence", "value", "likelihood")
 _READ = frozenset(
     {"kind", "discrete", "title", "states", "statetitles", "numstates", "levels"}
     | {"parents", "delays", "probs", "functable", "equation", *_FINDINGS}
 )
+_LEFT_OUT = ("constant", "assume", "utility", "disconnected")
 _UNDEFINED = frozenset({"*", "@undef"})
 
 
@@ -66,7 +69,8 @@ class _Node:
 def parse(data: bytes, encoding: str | None) -> Network:
     scanner = Scanner(decode(data, encoding), _HIDDEN, _unescape)
     everything = _nodes(scanner)
-    nodes = [node for node in everything if node.kind not in ("constant", "assume", "utility")]
+    nodes = [node for node in everything if node.kind not in _LEFT_OUT]
+    _check_parents(nodes, everything)
     declarations, state_count = [], 0
     for node in nodes:
         declarations.append(_declaration(scanner, node))
@@ -78,13 +82,29 @@ def parse(data: bytes, encoding: str | None) -> Network:
     for node in nodes:
         draft.open_table(node.name, node.items("parents"), node.line)
     for variable, node in enumerate(nodes):
-        draft.fill(variable, _numbers(draft, variable, node))
+        draft.fill(variable, _numbers(scanner, draft, variable, node))
     return draft.build()
 
 
 def _unescape(string: str) -> str:
-    """A backslash at the end of a line continues the string. Line ends in it become spaces."""
-    return _ESCAPE.sub(lambda match: match[1] or " " * (match[0][1] != "\n"), string)
+    """Return the text of a string, on one line. A backslash at the end of a line continues it.
+
+    Netica writes a byte as two hex digits: of Windows' Western encoding or, after a byte-order
+    mark, of UTF-16.
+    """
+    is_utf_16 = string[:6].upper() in _UTF_16_MARKS
+
+    def character(escape: re.Match[str]) -> str:
+        if escape["byte"]:
+            return bytes.fromhex(escape["byte"]).decode(
+                "latin-1" if is_utf_16 else "cp1252", "replace"
+            )
+        return _CONTROLS.get(escape["sign"], escape["sign"] or "")
+
+    text = _ESCAPE.sub(character, string)
+    if is_utf_16:
+        text = text.encode("latin-1", "replace").decode("utf-16", "replace")
+    return re.sub("[\n\r\t]", " ", text.rstrip("\0"))
 
 
 def _nodes(scanner: Scanner) -> list[_Node]:
@@ -105,7 +125,9 @@ def _nodes(scanner: Scanner) -> list[_Node]:
             network_count += match["kind"].lower() == "bnet"
             if network_count > 1:
                 raise LineError("the file holds several networks; save each apart", scanner.line)
-            if match["kind"].lower() == "node":
+            if match["kind"].lower() == "param":  # What is left of a parent that was cut off.
+                nodes.append(_Node(match["name"], scanner.line, {"kind": "disconnected"}))
+            elif match["kind"].lower() == "node":
                 path[-1] = node = _Node(match["name"], scanner.line)
                 for base in (match["bases"] or "").replace(",", " ").split():
                     if base not in known:
@@ -120,6 +142,16 @@ def _nodes(scanner: Scanner) -> list[_Node]:
         else:
             raise scanner.unexpected("`name = value;`, a block or }" if path else "Netica's bnet")
     return nodes
+
+
+def _check_parents(nodes: list[_Node], everything: list[_Node]) -> None:
+    """Refuse a link from anything that is left out of the network."""
+    kinds = {node.name: node.kind for node in (*everything, *nodes)}
+    for node in nodes:
+        for parent in node.items("parents"):
+            if (kind := kinds.get(parent)) in _LEFT_OUT:
+                advice = "connect that link to a nature node in Netica, or delete it"
+                raise LineError(f"{node.name} has the {kind} parent {parent}; {advice}", node.line)
 
 
 def _declaration(scanner: Scanner, node: _Node) -> Declaration:
@@ -149,7 +181,7 @@ def _declaration(scanner: Scanner, node: _Node) -> Declaration:
     return Declaration(variable, line)
 
 
-def _numbers(draft: Draft, variable: int, node: _Node) -> Floats:
+def _numbers(scanner: Scanner, draft: Draft, variable: int, node: _Node) -> Floats:
     # What the node gives itself comes before the other kind of table that it may inherit.
     fields = node.fields if {"probs", "functable"} & node.fields.keys() else node.inherited
     is_function = "probs" not in fields
@@ -162,17 +194,32 @@ def _numbers(draft: Draft, variable: int, node: _Node) -> Floats:
     *parent_cards, card = draft.shapes[variable]
     if len(items) != (rows := math.prod(parent_cards)):
         raise draft.fault(variable, f"has {len(items)} results but needs {rows}")
-    states = {item: _result(draft, variable, item) for item in {*items} - {"@imposs"}}
+    states = {}
+    for item in {*items} - {"@imposs"}:
+        if (state := _result(scanner, draft.variables[variable], node, item)) is None:
+            shown = excerpt(scanner.unquote(item))
+            raise draft.fault(variable, f"results in {shown}, which is not its state")
+        states[item] = state
     results = np.array([states.get(item, -1) for item in items])
     return np.asarray(results[:, np.newaxis] == np.arange(card), dtype=np.float64)
 
 
-def _result(draft: Draft, variable: int, item: str) -> int:
-    """The state that a `functable` gives by its name, as `#position` or as a value."""
-    own = draft.variables[variable]
-    if re.fullmatch(r"#\d{1,9}", item) and int(item[1:]) < len(own.states):
-        return int(item[1:])
+def _result(scanner: Scanner, variable: Variable, node: _Node, item: str) -> int | None:
+    """Return the state that a `functable` gives by its name, as `#position` or as a value.
+
+    A value goes by the levels, whatever the states are titled. Without levels it is a position.
+    """
+    has_levels = bool(node.get("levels").strip("() "))
+    if re.fullmatch(r"#\d{1,9}" if has_levels else r"#?\d{1,9}", item):
+        position = int(item.removeprefix("#"))
+        return position if position < len(variable.states) else None
+    if (name := scanner.unquote(item)) != item or (
+        item.isidentifier() and name in variable.state_names
+    ):
+        return variable.state_names.find(name)
     try:
-        return own.state_of(item)
+        value = float(item)
     except ValueError:
-        raise draft.fault(variable, f"results in {excerpt(item)}, which is not its state") from None
+        return variable.state_names.find(item)
+    holders = (state for state, span in enumerate(variable.intervals) if span.holds(value))
+    return next(holders, None)

@@ -54,6 +54,8 @@ def _probabilities(given: Any, kind: str) -> dict[str, float]:
 
 
 def _rows(links: Any) -> Iterable[tuple[str, str, object]]:
+    if hasattr(links, "to_pandas"):  # A polars frame would give its columns as the links.
+        links = links.to_pandas()
     if hasattr(links, "itertuples"):
         names = ["cause", "effect", "probability"]
         links = links.rename(columns=lambda heading: str(heading).strip().lower())

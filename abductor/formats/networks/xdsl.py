@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from abductor.formats import unread
 from abductor.formats.networks import labels
 from abductor.formats.networks.draft import (
     Declaration,
@@ -20,6 +21,8 @@ from abductor.model.network import Network
 from abductor.model.variable import Variable
 
 _AGRUM_SIGNATURE = re.compile(r"created by (?:pyAgrum|aGrUM)|app=.(?:pyAgrum|aGrUM)")
+_SERIAL_LABEL = re.compile(r"\AF\d+\Z")
+"""What GeNIe labels a state of a diagnostic model with until its author gives it a label."""
 _KIND_OF_TAG = {"noisyadder": "noisy-adder"}
 _UTILITIES = ("utility", "mau")
 
@@ -31,6 +34,7 @@ def parse(data: bytes, encoding: str | None) -> Network:
 
 def read(root: Element, text: str) -> Network:
     if root.tag != "smile":
+        unread.refuse_xml(root.tag, root.attributes.get("version", ""))
         raise LineError(f"an XDSL file begins with <smile>, not <{root.tag}>", root.line)
     everything = root.only("nodes", "an XDSL file")
     nodes = [node for node in everything.children if node.tag not in _UTILITIES]
@@ -96,7 +100,7 @@ def _declaration(
         name,
         states,
         labels.caption(captions.get(name, ""), name),
-        labels.captions([mark.get("label", "") for mark in marks], states),
+        labels.captions([_SERIAL_LABEL.sub("", mark.get("label", "")) for mark in marks], states),
         faults=_marked(marks, "fault"),
         is_target=role in ("target", "fault"),
         cost=costs.get(name),

@@ -14,6 +14,7 @@ from abductor.formats.networks.draft import (
 )
 from abductor.formats.networks.rows import Row, words_child_slowest
 from abductor.formats.networks.xml_tree import Element, parse_xml, xml_text
+from abductor.formats.text import LineError
 from abductor.model.network import Network
 from abductor.model.variable import Variable
 
@@ -29,6 +30,12 @@ def parse(data: bytes, encoding: str | None) -> Network:
         return xdsl.read(root, text)
     version = root.attributes.get("version", "")
     unread.refuse_xml(root.tag, version)
+    if root.tag not in ("bif", "network") and not root.all("network"):
+        raise LineError(
+            f"the file is XML whose root is <{root.tag}>, which is neither XMLBIF (<bif>) nor "
+            "XDSL (<smile>); export the network as one of those, BIF or Hugin NET",
+            root.line,
+        )
     network = root if root.tag == "network" else root.only("network", "an XMLBIF file")
     variables = network.all("variable")
     draft = Draft([_declaration(element) for element in variables])
