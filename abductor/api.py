@@ -193,7 +193,7 @@ def kmpe_frame(
     cases = read_frame(
         frame, solver.network, id=id, **_given(keep=keep, truth=truth, ignore=ignore)
     )
-    return answer_frame(solver, frame, cases)
+    return answer_frame(solver, cases.frame, cases)
 
 
 def run_batch(

@@ -37,7 +37,7 @@ def answer_frame(solver: Solver, frame: Any, cases: FrameCases) -> Any:
     """Each distinct case is solved and tabulated once; the rows are then picked from that table."""
     import pandas
 
-    cases.columns.check_leaks(cases.cases, solver.explain, solver.evidence)
+    cases.check(solver.explain, solver.evidence)
     layout = Layout(solver, cases.columns.keep, bool(cases.truth))
     answers = list(_answers(solver, list(enumerate(cases.cases, 1)), cases.columns.observable))
     results = [answer for answer in answers if isinstance(answer, Result)]

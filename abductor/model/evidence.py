@@ -111,6 +111,9 @@ def soft_finding(network: Network, variable: int, weights: Any) -> Finding:
     target = network.variables[variable]
     wanted = f"one weight for each of its states ({', '.join(target.states)})"
     if hasattr(weights, "items"):
+        if _is_unlabelled(weights) and read_number(target.states[0]) is None:
+            # Its row numbers would pass for no and yes.
+            raise InputError(f"the likelihood of {target.name} needs a list, or an index of states")
         labelled = [(target.state_of(label), weight) for label, weight in weights.items()]
         if sorted(state for state, _ in labelled) != list(range(len(target.states))):
             given = ", ".join(target.states[state] for state, _ in labelled)
@@ -249,10 +252,29 @@ def _is_missing(variable: Variable, text: str) -> bool:
     return text.strip().lower() in _MISSING_IN_ANY_CASE and variable.state_names.find(text) is None
 
 
+def _is_unlabelled(weights: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(getattr(weights, "index", None), pandas.RangeIndex)
+
+
+def shown_values(array: Any) -> Any:
+    """Return the values of a pandas array, with narrow floats as the numbers that they print as.
+
+    A float32 of 37.3 widens to 37.299999, which is on the other side of a border at 37.3.
+    """
+    numbers = np.asarray(array)
+    if numbers.dtype.kind == "f" and numbers.itemsize < 8:
+        return numbers.astype(str).astype(float)
+    return array
+
+
 def _items(labelled: Labelled) -> Iterable[tuple[Any, Any]]:
     if not hasattr(labelled, "items") or hasattr(type(labelled), "columns"):
         raise TypeError(
             "a case must be a mapping or a Series, such as {'BP': 'LOW'}, not a "
             f"{type(labelled).__name__}; for a DataFrame of cases, use kmpe_frame"
         )
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(labelled, pandas.Series):
+        return zip(labelled.index, shown_values(labelled.array), strict=True)
     return labelled.items()

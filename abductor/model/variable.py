@@ -21,6 +21,7 @@ from abductor.model.intervals import (
 from abductor.model.names import Names, fold
 
 _BOOLEANS = {"false": 0, "true": 1}
+_TRUTH_OF_WORD = _BOOLEANS | {"no": 0, "yes": 1, "absent": 0, "present": 1}
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,9 @@ class Variable:
             return alike[0]
         if (state := self.state_names.find(text)) is not None:
             return state
+        is_measurement = number is not None and bool(self.ranges)
+        if not is_measurement and (truth := _truth(text, decimal_mark)) in self._by_truth:
+            return self._by_truth[truth]
         if not self.ranges:
             return self.state_names.index(text)
         if number is not None:
@@ -121,6 +125,14 @@ class Variable:
                 meanings.setdefault(meaning, []).append(state)
         return meanings
 
+    @cached_property
+    def _by_truth(self) -> dict[float | None, int]:
+        """The states for 0 and 1, if the variable has just such a pair, as `no` and `yes` are."""
+        for labels in (self.state_captions, self.states):
+            if len(labels) == 2 and {*map(_truth, labels)} == {0, 1}:
+                return {_truth(label): state for state, label in enumerate(labels)}
+        return {}
+
     def _measured(self, number: float, text: str) -> int:
         """A range that surely holds the number comes before one whose border may hold it."""
         holds = [interval.holds(number) for interval in self.ranges]
@@ -134,3 +146,8 @@ class Variable:
                     "belongs; give the state"
                 )
         raise InputError(f"{self.name}={text} is in no interval; {self.state_names.choices()}")
+
+
+def _truth(text: str, decimal_mark: str = ".") -> float | None:
+    """Return 1 for a word that affirms, 0 for one that denies, and a number as it is."""
+    return _TRUTH_OF_WORD.get(fold(text), read_number(text.strip(), decimal_mark))

@@ -30,7 +30,7 @@ def pump(tmp_path, monkeypatch):
     return "batch", "pump.net", "cases.csv"
 
 
-@pytest.mark.parametrize("words", ["-x Pump --keep Pump", "-x Pump", "", "-x P* --id Pump"])
+@pytest.mark.parametrize("words", ["-x Pump --keep Pump", "-x Pump", "-x P* --id Pump"])
 def test_labels_are_refused_as_evidence_before_anything_is_written(pump, words):
     assert "--truth" in invoke(*pump, *words.split(), "-o", "out.csv", code=2)
     assert not Path("out.csv").exists()

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from abductor.formats.networks.loading import read_network
@@ -34,3 +35,17 @@ def edited(cases, saved):
         return read_network(saved(name, text))
 
     return read
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(**sheets):
+        book = openpyxl.Workbook()
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / "cases.xlsx")
+        return tmp_path / "cases.xlsx"
+
+    return workbook

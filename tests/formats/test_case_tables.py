@@ -1,67 +1,18 @@
-"""Cases from workbooks, Parquet and DataFrames, and what the columns of a table are for."""
+"""What all formats of cases share, and what the columns of a table are for."""
 
-import datetime
 import gzip
-import pickle
 import sys
-import tracemalloc
-import zipfile
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
 from abductor import InputError, kmpe_frame
 from abductor.formats import limits
-from abductor.formats.cases.costs import read_costs
 from abductor.formats.cases.frames import read_frame
 from abductor.formats.cases.tables import open_cases
-from abductor.model.network import Network
 from abductor.model.query import ExplanationSet
-from abductor.model.variable import Variable
-
-NETWORK = Network(
-    "net",
-    (
-        Variable("Disease", ("no", "yes")),
-        Variable("Heat", ("(0.0, 0.1]", "(0.1, 5.0]", "(5.0, 2000.0]")),
-        Variable("Cough", ("0", "1")),
-    ),
-    (),
-    False,
-)
-LOW, MIDDLE, HIGH = (f"Heat={state}" for state in NETWORK.variables[1].states)
-
-
-def texts(findings):
-    return str(findings) if isinstance(findings, InputError) else [f.text for f in findings]
-
-
-def cases_in(path, id_column=None, **options):
-    with open_cases(path, NETWORK, id_column, **options) as file:
-        reader = pickle.loads(pickle.dumps(file.reader))
-        cases = [reader.read(row) for row in file.rows()]
-    assert file.count == len(cases)
-    return [case._replace(findings=texts(case.findings)) for case in cases]
-
-
-def findings_in(path, **options):
-    return [case.findings for case in cases_in(path, **options)]
-
-
-@pytest.fixture
-def workbook(tmp_path):
-    def workbook(**sheets):
-        book = openpyxl.Workbook()
-        for title, rows in sheets.items():
-            sheet = book.create_sheet(title)
-            for row in rows:
-                sheet.append(row)
-        book.save(tmp_path / "cases.xlsx")
-        return tmp_path / "cases.xlsx"
-
-    return workbook
+from tests.formats.reading import HIGH, MIDDLE, NETWORK, cases_in, findings_in, texts
 
 
 @pytest.mark.parametrize(
@@ -105,28 +56,6 @@ def test_every_format_gives_the_findings_of_binned_rows(name, save, tmp_path):
     assert truth == list(frame.Disease.cat.codes)
 
 
-def test_a_bad_value_in_a_frame_fails_its_rows_alone():
-    frame = pd.DataFrame(
-        {"Cough": [True, 1, [0, 1], 7, None, 0], "Disease": [*["no"] * 4, "no|yes", "flu"]}
-    )
-    read = read_frame(frame, NETWORK, truth=["Disease"])
-    found = [texts(read.cases[case]) for case in read.case_of]
-    assert found[:3] == [["Cough=1"], ["Cough=1"], ["Cough=0|1"]]
-    for error, cause in zip(
-        found[3:], ["no state '7'", "one state", "no state 'flu'"], strict=True
-    ):
-        assert cause in error
-    heat = pd.DataFrame({"Heat": pd.array([-1, -2, 0.1, None, np.inf, 3, 4], "Float32")})
-    read = read_frame(heat, NETWORK)
-    below, further, *inside, infinite, three, four = (texts(read.cases[c]) for c in read.case_of)
-    assert (inside, three, four) == ([[LOW], []], [MIDDLE], [MIDDLE])
-    assert [below[:12], further[:12]] == ["Heat=-1.0 is", "Heat=-2.0 is"]
-    assert "no state 'inf'" in infinite
-    assert read_frame(heat[:0], NETWORK).cases == []
-    assert read_frame(frame[:0], NETWORK).cases == []
-    assert read_frame(frame, NETWORK, ignore="*").cases == [[]]
-
-
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -140,61 +69,6 @@ def test_a_bad_value_in_a_frame_fails_its_rows_alone():
 )
 def test_a_mark_that_may_group_thousands_is_not_guessed(saved, text, expected):
     assert expected in findings_in(saved("cases.csv", text))[0]
-
-
-def test_parquet_keeps_its_types(tmp_path):
-    frame = pd.DataFrame(
-        {
-            "case": pd.array([7, None], "Int64"),
-            "Heat": pd.arrays.IntervalArray.from_tuples([(0.1, 5), None]),
-            "Cough": [[0, 1], None],
-            "day": [datetime.date(2024, 1, 2), None],
-        }
-    )
-    frame.to_parquet(path := tmp_path / "cases.parquet")
-    assert [case[:3] for case in cases_in(path, "case", keep="day")] == [
-        ("7", ["2024-01-02"], [MIDDLE, "Cough=0|1"]),
-        ("", [None], []),
-    ]
-    assert findings_in(path, ignore="*") == [[], []]
-    path.write_bytes(path.read_bytes()[:-20])
-    with pytest.raises(InputError, match=r"cases\.parquet: .*damaged or cut short"):
-        cases_in(path)
-
-
-def test_parquet_texts_in_any_encoding_are_read_in_little_memory(tmp_path):
-    frame = pd.DataFrame({"Cough": "1", "note": pd.Categorical(["x" * 100_000] * 1000)})
-    path, deltas = tmp_path / "cases.parquet", {"Cough": "DELTA_BYTE_ARRAY"}
-    frame.to_parquet(path, use_dictionary=["note"], column_encoding=deltas, store_schema=False)
-    with open_cases(path, NETWORK, keep="note") as file:
-        tracemalloc.start()
-        found = {file.reader.read(row).findings[0].text for row in file.rows()}
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    assert found == {"Cough=1"}
-    assert peak < 50e6  # The notes unpack to twice that.
-
-
-def test_a_workbook_as_people_keep_it(workbook):
-    rows = [["Ward 3"], [], ["Heat", "Cough"], ["7,5", True], [], [0.05], [" 2 ", "=1+0"]]
-    path = workbook(Empty=[], About=[["Taken on two days."]], Cases=rows)
-    first, second, third = cases_in(path)
-    assert (first.id, first.findings, second.id) == ("1", [HIGH, "Cough=1"], "3")
-    assert "no state '=1+0'" in third.findings  # It was saved with no value, and is no blank.
-    path = workbook(Cases=rows, Notes=[["Cough"], [0]])
-    assert findings_in(path, sheet="notes") == [["Cough=0"]]
-    with pytest.raises(InputError, match="--sheet: Cases, Notes"):
-        cases_in(path)
-
-
-def test_a_formula_gives_its_saved_value(workbook, tmp_path):
-    path = workbook(Cases=[["Heat", "Cough"], [1, 0], [1, "=1+0"], ["=A2*9", 0]])
-    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "new.xlsx", "w") as new:
-        for part in old.namelist():
-            xml = old.read(part).replace(b"<v />", b"<v></v>").replace(b"<v/>", b"<v></v>")
-            xml = xml.replace(b"1+0</f><v>", b"1+0</f><v>1").replace(b"*9</f><v>", b"*9</f><v>9")
-            new.writestr(part, xml)
-    assert findings_in(tmp_path / "new.xlsx")[1:] == [[MIDDLE, "Cough=1"], [HIGH, "Cough=0"]]
 
 
 def test_limits_hold_for_what_a_file_unpacks_to(workbook, saved, tmp_path, monkeypatch):
@@ -261,11 +135,13 @@ def test_the_truth_is_no_evidence_in_any_spelling(saved):
         (",1,1", ["Dis*"], {"keep": "Disease"}, "copied is evidence too.*--truth Disease"),
         (",1,1", ["Disease"], {"id_column": "Disease"}, "copied is evidence too"),
         ("yes,,1", ["Disease", "Heat"], {}, "every row gives.*--truth Disease"),
-        ("yes,1,1", ["Dis*"], {}, "no row leaves anything.*--truth"),
-        ("yes,1,1", None, {}, "no row leaves anything.*--truth"),
+        ("yes,1,1", ["Dis*"], {}, "every row gives.*--truth Disease"),
+        (",1,1", ["Disease"], {}, "1 of 2 rows give.*--truth Disease"),
+        ("?,1,1", ["Dis*"], {}, "1 of 2 rows give.*--truth Disease"),
+        ("yes,1,1", None, {}, None),
         ("yes,1,1", ["Heat"], {"truth": "Disease"}, "add Disease to -x"),
         ("yes,,1", ["Dis*", "Heat"], {}, None),
-        ("no|yes,1,1", ["Disease"], {}, None),
+        ("no|yes,1,1", ["Disease", "Heat"], {"ignore": "Heat"}, None),
         ("yes,,1", None, {"keep": "Disease"}, None),
         ("yes,1,1", ["Disease"], {"truth": "Disease", "keep": "Disease"}, None),
         ("yes,1,1", ["Disease"], {"ignore": "Disease"}, None),
@@ -283,6 +159,25 @@ def test_labels_that_would_be_evidence_are_refused(saved, last, explain, roles, 
                 file.check(*query)
 
 
+@pytest.mark.parametrize(
+    ("lung", "tub", "is_refused"),
+    [
+        ("yyy-", "----", True),
+        ("y---", "n---", True),
+        ("yyyy", "nnn-", True),
+        ("y---", "-n--", False),
+    ],
+)
+def test_a_state_that_a_few_rows_give_is_evidence_and_no_label(lung, tub, is_refused):
+    states = {"y": "yes", "n": "no", "-": None}
+    frame = pd.DataFrame({"lung": map(states.get, lung), "tub": map(states.get, tub), "xray": "no"})
+    if is_refused:
+        with pytest.raises(InputError, match=r"--truth (tub,)?lung"):
+            kmpe_frame("asia", frame, ["lung", "tub"])
+    else:
+        assert kmpe_frame("asia", frame, ["lung", "tub"], 1)["lung"].iloc[0] == "yes"
+
+
 def test_the_truth_cannot_be_evidence_for_every_row():
     frame = pd.DataFrame({"lung": ["no"]})
     with pytest.raises(InputError, match="never evidence"):
@@ -290,46 +185,10 @@ def test_the_truth_cannot_be_evidence_for_every_row():
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "variable,cost\nHeat,1250.5\nCough,0\n",
-        "Heat,1250.5\nCough,0\n",
-        ",Cost (USD),note,variable\n0,1250.5,slow,Heat\n1,0,,Cough\n",
-        ",0\nHeat,1250.5\nCough,0\n",
-        "Prices;\nExported;2024\n\nTest;Euro\nheat;1.250,50 €\n;\nCough;0\n",
-        'test\tprice\nHeat\t"$1,250.50"\nCough\t$0\nCough\t0\n',
-    ],
-)
-def test_costs_as_people_save_them(saved, text):
-    assert read_costs(saved("costs.csv", text), NETWORK) == {1: 1250.5, 2: 0}
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("variable,cost\nHeet,1\nCough,2\n", "line 2: .*did you mean Heat"),
-        ("Heet,1\nCough,2\n", "line 1: .*did you mean Heat"),
-        ("variable,cost\nHeet,much\nCough,2\n", "line 2: .*did you mean Heat"),
-        ("variable,cost\nHeat,much\nCough,2\n", "line 2: .*must be a number"),
-        ("variable,cost\nHeat,\nCough,2\n", "line 2: Heat has no cost"),
-        ("variable,cost\nHeat,-1\n", "from 0 up"),
-        ("variable,cost\nHeat,1,5\n", "3 cells"),
-        ('variable,cost\nHeat,"1,500"\n', "decimals or thousands"),
-        ("variable,cost\nHeat,1\nHeat,2\n", "two costs"),
-        ("variable,cost\nHeat,$1\nCough,€2\n", "several currencies"),
-        ("variable,hours,euro\nHeat,1,2\n", "several columns"),
-        ("variable,cost\n", "lists no cost"),
-    ],
-)
-def test_a_bad_cost_is_named(saved, text, cause):
-    with pytest.raises(InputError, match=cause):
-        read_costs(saved("costs.csv", text), NETWORK)
-
-
-@pytest.mark.parametrize(
     ("writer", "name", "called"),
     [
         ("feather", "a", "a Feather table"),
+        ("html", "a.xls", "an HTML page"),
         ("pickle", "a", "a Python pickle"),
         ("stata", "a", "a Stata table"),
         ("csv", "a.csv.bz2", "bzip2"),
@@ -359,22 +218,3 @@ def test_row_numbers_without_a_heading_are_passed_over(tmp_path, writer, name, f
     frame = pd.DataFrame({"Cough": [1, None, 0]}, range(first, first + 3))
     getattr(frame, writer)(tmp_path / name)
     assert findings_in(tmp_path / name) == [["Cough=1"], [], ["Cough=0"]]
-
-
-def test_an_index_that_pandas_saves_as_a_range_is_a_column(tmp_path, monkeypatch):
-    monkeypatch.setattr("abductor.formats.cases.parquet._ROWS_AT_ONCE", 2)
-    index = pd.RangeIndex(10, 16, 2, name="bed")
-    pd.DataFrame({"Cough": [1, 0, 1]}, index).to_parquet(tmp_path / "a")
-    assert [case.id for case in cases_in(tmp_path / "a", "bed")] == ["10", "12", "14"]
-
-
-def test_a_title_may_be_as_wide_as_the_header(workbook):
-    path = workbook(cases=[["Ward", 3, "Year", 2024], ["Heat", "Cough"], [3, 1]])
-    assert findings_in(path) == [[MIDDLE, "Cough=1"]]
-
-
-def test_a_hidden_sheet_is_read_only_by_its_name(workbook):
-    book = openpyxl.load_workbook(path := workbook(old=[["Cough"], [0]], new=[["Cough"], [1]]))
-    book["old"].sheet_state = "hidden"
-    book.save(path)
-    assert [findings_in(path), findings_in(path, sheet="old")] == [[["Cough=1"]], [["Cough=0"]]]

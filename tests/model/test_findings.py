@@ -66,7 +66,15 @@ def through_every_door(network, value, folder):
         (["1", "1.0"], 1.0, "1.0"),
         (["1", "1.0"], "1.00", "error"),
         (["true", "false"], False, "false"),
-        (["true", "false"], 1, "error"),
+        (["true", "false"], 1, "true"),
+        (["present", "absent"], 0.0, "absent"),
+        (["present", "absent"], "Yes", "present"),
+        (["present", "absent"], 2, "error"),
+        (["No", "Yes"], True, "Yes"),
+        (["1", "0"], "absent", "0"),
+        (["no", "yes", "maybe"], 1, "error"),
+        (["yes", "present"], 1, "error"),
+        (["low", "high"], 1, "error"),
         (["9007199254740992", "9007199254740993"], "+9007199254740993", "9007199254740993"),
         (["K", "Na"], "NA", ""),
         (["K", "Na"], "na", "Na"),
@@ -192,6 +200,13 @@ def test_a_likelihood_goes_by_its_labels(weights):
 def test_a_likelihood_needs_each_state_once(weights):
     with pytest.raises(InputError, match="X"):
         evidence_from(alone("ab"), None, {"X": weights})
+
+
+def test_row_numbers_and_measurements_are_not_taken_for_no_and_yes():
+    with pytest.raises(InputError, match="needs a list, or an index of states"):
+        evidence_from(alone(["yes", "no"]), None, {"X": pd.Series([0.8, 0.2])})
+    levels = Interval(0, 0, True, True), Interval(1, 1, True, True)
+    assert [read(["yes", "no"], value, intervals=levels) for value in (0, False)] == ["yes", "no"]
 
 
 def test_equal_findings_are_one_object():

@@ -1,14 +1,12 @@
-"""What each column of a table of cases is for, and the refusal of labels that would be evidence."""
+"""What each column of a table of cases is for."""
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from abductor.formats.text import check_decoded
 from abductor.model.errors import InputError
-from abductor.model.evidence import Evidence, Finding
 from abductor.model.names import Names, as_names, fold
 from abductor.model.network import Network
-from abductor.model.query import ExplanationSet
 
 type Headings = str | Iterable[str]
 """Names or glob patterns of columns. Each text may be a comma-separated list of them."""
@@ -98,52 +96,6 @@ class CaseColumns:
             if first.setdefault(variable, column) != column:
                 name = self.network.variables[variable].name
                 raise InputError(f"two columns are for {name}; keep one")
-
-    def check_leaks(
-        self,
-        cases: Iterable[Sequence[Finding] | InputError],
-        explain: ExplanationSet,
-        evidence: Evidence,
-    ) -> None:
-        """Refuse a table whose answers would be its own labels. It reads few of a sound one."""
-        explained = set(explain.given(self.network, {}).explain)
-        given = {v for v, finding in evidence.items() if finding.state is not None}
-        if stray := set(self.truth) - explained:
-            raise InputError(f"--truth is for explained variables; add {self._listed(stray)} to -x")
-        if stray := set(self.truth) & set(evidence):
-            raise InputError(
-                f"--truth is never evidence; drop the finding on {self._listed(stray)}"
-            )
-        kept = {self.evidence[column] for column in self.labels if column in self.evidence}
-        if not explain.is_total and (leaks := kept & explained):
-            raise self._leak(leaks, "is explained, and a column that is copied is evidence too")
-        filled = self.observable & explained
-        named, is_settled = filled & explain.outright, explained <= filled | given
-        is_judged = False
-        for findings in cases:
-            if not (named or is_settled):
-                return
-            if not isinstance(findings, InputError):
-                filled &= {finding.variable for finding in findings if finding.state is not None}
-                named, is_settled, is_judged = named & filled, explained <= filled | given, True
-        if is_judged and named:
-            raise self._leak(named, "is explained, but every row gives its state")
-        if is_judged and is_settled:
-            raise InputError(
-                "no row leaves anything to explain, so each answer would repeat its own row; "
-                "give the columns that hold the true states to --truth"
-            )
-
-    def _leak(self, variables: set[int], cause: str) -> InputError:
-        listed = self._listed(variables)
-        subject = listed if len(variables) == 1 else f"each of {listed}"
-        return InputError(
-            f"{subject} {cause}, so the answers would only repeat it; "
-            f"use --truth {listed} instead, to score them against it, or --ignore {listed}"
-        )
-
-    def _listed(self, variables: set[int]) -> str:
-        return ",".join(self.network.variables[variable].name for variable in sorted(variables))
 
     def _settle(self, roles: Roles) -> tuple[dict[int, str], list[int], list[int]]:
         """The columns to copy, of the truth and to ignore. A name wins over a pattern."""

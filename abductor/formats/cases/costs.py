@@ -2,41 +2,56 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from contextlib import ExitStack
+from typing import Any
 
 from abductor.formats import limits
-from abductor.formats.cases.delimited import DELIMITERS, decimal_mark, split_rows
-from abductor.formats.text import FilePath, LineError, check_decoded, excerpt, naming, read_text
+from abductor.formats.tables.source import Source
+from abductor.formats.tables.table import Shown, Table
+from abductor.formats.text import (
+    FilePath,
+    LineError,
+    check_decoded,
+    check_size,
+    excerpt,
+    naming,
+)
 from abductor.model.errors import InputError
 from abductor.model.intervals import is_ambiguous, read_number, thousands_advice
-from abductor.model.names import Names
+from abductor.model.names import Names, fold
 from abductor.model.network import Network
 
-_Row = tuple[int, dict[int, str]]
+_Row = tuple[int | None, dict[int, str]]
 """Its line, and its filled cells by column."""
 
 _CURRENCY = "[$€£¥]"
-_ROWS_TO_SEPARATOR = 100
+_OTHER_HEADINGS = ("variable", "test", "observation", "node", "name", "price")
 _FORM = "a table of two columns, variable and cost, under a header"
 
 
 def read_costs(path: FilePath, network: Network, encoding: str | None = None) -> dict[int, float]:
-    """The cost of each variable that the file lists."""
-    lines = re.findall(".+\n?|\n", read_text(path, encoding, limits.QUERY_FILE_BYTES))
+    """Return the cost of each variable that the file lists."""
     names = network.variable_names
-    with naming(path):
-        delimiter = max(DELIMITERS, key=lambda delimiter: _merit(lines, delimiter, names))
-        entries = _entries([*_rows(lines, delimiter)], names)
-        if len({sign for *_, text in entries for sign in re.findall(_CURRENCY, text)}) > 1:
+
+    def is_heading(cell: str) -> bool:
+        # A table without a header starts at its first variable.
+        return _heads_costs(cell) or fold(cell) in _OTHER_HEADINGS or names.find(cell) is not None
+
+    with naming(path), ExitStack() as stack:
+        source = Source(path, stack, encoding, limits.QUERY_FILE_BYTES)
+        table = source.table(is_heading, _sheet_of_costs)
+        header, rows = _rows(table, names)
+        name_column, cost_column = _columns(header, rows, names)
+        mark = table.decimal_mark([cost_column])
+        texts = [row.get(cost_column, "") for _, row in rows]
+        if len({sign for text in texts for sign in re.findall(_CURRENCY, text)}) > 1:
             raise InputError("the costs are in several currencies; give them all in one")
-        numbers = [re.sub(f"^{_CURRENCY}|{_CURRENCY}$", "", text).strip() for *_, text in entries]
-        mark = decimal_mark(numbers, delimiter)
         costs: dict[int, float] = {}
-        for (line, name, _), number in zip(entries, numbers, strict=True):
+        for (line, row), text in zip(rows, texts, strict=True):
             try:
-                variable, cost = _entry(names, name, number, mark)
+                if not (name := str(row.get(name_column, "")).strip()):
+                    raise InputError(f"the row names no variable; the file must be {_FORM}")
+                variable, cost = names.index(check_decoded(name)), _cost(name, text, mark)
                 if costs.setdefault(variable, cost) != cost:
                     raise InputError(f"{name} has two costs; keep one")
             except InputError as error:
@@ -44,69 +59,74 @@ def read_costs(path: FilePath, network: Network, encoding: str | None = None) ->
     return costs
 
 
-def _rows(lines: list[str], delimiter: str) -> Iterator[_Row]:
-    for line, cells in split_rows(lines, delimiter):
-        if filled := {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}:
-            yield line, filled
+def _sheet_of_costs(titles: list[str]) -> int:
+    named = [position for position, title in enumerate(titles) if "cost" in fold(title)]
+    if len(named) != 1:
+        advice = "put `cost` in the name of just one"
+        raise InputError(f"several sheets hold data ({', '.join(titles)}); {advice}")
+    return named[0]
 
 
-def _merit(lines: list[str], delimiter: str, names: Names) -> int:
-    """In how many of the first rows this separator sets a variable apart."""
-    count = 0
-    with suppress(InputError):
-        for _, row in islice(_rows(lines, delimiter), _ROWS_TO_SEPARATOR):
-            count += len(row) > 1 and any(names.find(cell) is not None for cell in row.values())
-    return count
+def _rows(table: Table, names: Names) -> tuple[dict[int, str], list[_Row]]:
+    """Return the headings and the entries. What was taken for a header may be the first entry."""
+    header = _filled(table.headings)
+    rows: list[_Row] = []
+    size = 0
+    for line, cells in table.rows():
+        if row := _filled(cells):
+            rows.append((line, row))
+        size += len(cells) + sum(map(len, row.values()))
+        check_size(size, limits.QUERY_FILE_BYTES, "unpacks to more than")
+    is_entry = any(names.find(c) is not None or re.match(r"\W*\d", c) for c in header.values())
+    if is_entry and len(header) > 1 and not any(map(_heads_costs, header.values())):
+        return {}, [(table.line, header), *rows]
+    return header if len(header) > 1 else {}, rows
 
 
-def _entries(rows: list[_Row], names: Names) -> list[tuple[int, str, str]]:
-    """The line, the name and the cost of each row below the header."""
-    start, header = _header(rows, names)
-    body = rows[start:]
-    columns = sorted(header or {column for _, row in body[:1] for column in row})
-    if len(columns) < 2 or not body:
+def _filled(cells: list[Any]) -> dict[int, str]:
+    texts = (cell if isinstance(cell, str) else _text(cell) for cell in cells)
+    return {column: text for column, text in enumerate(texts) if text.strip()}
+
+
+def _text(value: object) -> str:
+    """Return a value of Parquet as a cell."""
+    if isinstance(value, float):
+        return Shown(str(value), value)
+    return "" if value is None else str(value)
+
+
+def _columns(header: dict[int, str], rows: list[_Row], names: Names) -> tuple[int, int]:
+    """Return the column of the variables and that of the costs."""
+    columns = sorted(header or {column for _, row in rows[:1] for column in row})
+    if len(columns) < 2 or not rows:
         raise InputError(f"the file lists no cost; it must be {_FORM}")
-    found = Counter(c for _, row in body for c, cell in row.items() if names.find(cell) is not None)
+    found = Counter(
+        column for _, row in rows for column in row if names.find(str(row[column])) is not None
+    )
     costs = [column for column, heading in header.items() if _heads_costs(heading)]
     name = max(columns, key=lambda column: (column not in costs, found[column]))
     costs = costs or [column for column in columns if column != name]
     if len(costs) > 1:
         raise InputError("several columns could hold the costs; head just one of them `cost`")
-    for line, row in body:
+    for line, row in rows:
         if max(row) > columns[-1]:
             raise LineError(f"the row has {max(row) + 1} cells; the file must be {_FORM}", line)
-    return [(line, row.get(name, ""), row.get(costs[0], "")) for line, row in body]
-
-
-def _header(rows: list[_Row], names: Names) -> tuple[int, dict[int, str]]:
-    """Where the entries start, and the headings if any. A misspelled entry is no header."""
-    start, header = 0, {}
-    for position, (_, row) in enumerate(rows):
-        has_number = any(re.match(r"\W*\d", cell) for cell in row.values())
-        if len(row) > 1 and not has_number and any(map(_heads_costs, row.values())):
-            return position + 1, row
-        if any(names.find(cell) is not None for cell in row.values()):
-            break
-        if len(row) == 1:
-            start += start == position  # A title.
-        elif not has_number:
-            start, header = position + 1, row
-    return start, header
+    return name, costs[0]
 
 
 def _heads_costs(heading: str) -> bool:
-    return bool(re.match(r"(?i)costs?\b", heading))
+    return bool(re.match(r"(?i)\s*costs?\b", heading))
 
 
-def _entry(names: Names, name: str, text: str, mark: str) -> tuple[int, float]:
-    if not name:
-        raise InputError(f"the row names no variable; the file must be {_FORM}")
-    variable = names.index(check_decoded(name))
-    cost = read_number(text, mark)
+def _cost(name: str, cell: str, mark: str) -> float:
+    if isinstance(cell, Shown) and cell.fault:
+        raise InputError(f"the cost of {name} {cell.fault}")
+    text = re.sub(f"^{_CURRENCY}|{_CURRENCY}$", "", cell.strip()).strip()
     if not text:
         raise InputError(f"{name} has no cost; give one, or drop the row")
+    cost = cell.number if isinstance(cell, Shown) else read_number(text, mark)
     if cost is None and is_ambiguous(text):
         raise InputError(f"the cost {text} {thousands_advice(mark)}")
     if cost is None or cost < 0:
         raise InputError(f"the cost of {name} must be a number from 0 up, not {excerpt(text)}")
-    return variable, float(cost)
+    return float(cost)

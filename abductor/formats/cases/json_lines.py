@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterator
 
 from abductor.formats.cases.columns import CaseColumns, Roles
-from abductor.formats.cases.delimited import Lines
 from abductor.formats.cases.queries import finding_in
 from abductor.formats.cases.rows import Case, Row, true_states
 from abductor.formats.cases.source import CaseFile
 from abductor.formats.documents import Entries, Null, parse_json
+from abductor.formats.tables.delimited import Lines
 from abductor.formats.text import check_decoded, is_decoded
 from abductor.model.errors import InputError
 from abductor.model.evidence import Finding

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 from abductor.formats.cases.columns import CaseColumns
+from abductor.formats.cases.leaks import check_leaks
 from abductor.formats.cases.rows import Row, RowReader
 from abductor.model.evidence import Evidence
 from abductor.model.query import ExplanationSet
@@ -26,9 +27,8 @@ class CaseFile(ABC):
 
     def check(self, explain: ExplanationSet, evidence: Evidence) -> None:
         """Refuse a batch whose answers would be its own labels."""
-        filled = self.as_version_1().rows()  # A row of empty cells must not hide a leak.
-        cases = (self.reader.read(row).findings for row in filled)
-        self.columns.check_leaks(cases, explain, evidence)
+        cases = ((self.reader.read(row).findings, 1) for row in self.rows())
+        check_leaks(self.columns, cases, explain, evidence)
 
     def as_version_1(self) -> CaseFile:
         """As outputs of that version have it: rows of empty cells are dropped and not counted."""

@@ -1,0 +1,1 @@
+"""Tables as headings and rows of cells, whatever they are about."""
