@@ -8,15 +8,16 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
-from abductor.batch import version_1
+from abductor.batch import version_1, version_2
 from abductor.batch.destination import Destination
 from abductor.batch.identity import HASH_DIGITS, network_hash, operators_hash, query_hash
 from abductor.batch.job import Job
 from abductor.batch.journal import Claim, Tear, journal_of, read_manifest
 from abductor.batch.layouts import Csv, JsonLines, Layout
-from abductor.batch.manifest import Manifest, parse_shard
+from abductor.batch.manifest import VERSION, Manifest, parse_shard
 from abductor.batch.merge import find_seal
 from abductor.batch.parquet import Parquet
+from abductor.batch.truth import TRUTH_FIELDS, TruthScorer, leaving_time
 from abductor.engine.solver import Solver
 from abductor.formats.cases.source import CaseFile
 from abductor.model.errors import InputError
@@ -32,6 +33,8 @@ class Claimant:
     ) -> None:
         self._solver, self._cases = solver, cases
         self._destination, self._load_seconds = destination, load_seconds
+        self._former_solvers: dict[Manifest, Solver] = {}
+        """For outputs of earlier versions, the solver that asks what they then asked."""
 
     @cached_property
     def _block_size(self) -> int:
@@ -56,16 +59,26 @@ class Claimant:
         return Claim(manifest, header, is_own, judge if manifest.version == 1 else None)
 
     def parts(self, manifest: Manifest) -> tuple[CaseFile, Job]:
-        """An output of version 1 keeps that version's numbering and columns."""
+        """An output of an earlier version keeps that version's query, numbering and columns."""
         cases, kind, is_former = self._cases, _LAYOUTS[manifest.layout], manifest.version == 1
         if is_former:
             cases, kind = self._former_cases, version_1.FormerCsv if kind is Csv else kind
-        keep, truth = cases.columns.keep, cases.columns.truth
-        layout = kind(self._solver, keep, bool(truth), self._load_seconds, not is_former)
-        return cases, Job(self._solver, cases.reader, layout, truth, self._block_size)
+        solver, truth = self._former_solvers.get(manifest, self._solver), cases.columns.truth
+        fields: tuple[str, ...] = ()
+        if truth:
+            fields = TRUTH_FIELDS if manifest.truth_states else TRUTH_FIELDS[:1]
+            solver = leaving_time(solver)
+        layout = kind(solver, cases.columns.keep, fields, self._load_seconds, not is_former)
+        scorer = TruthScorer(solver, truth, self._block_size)
+        return cases, Job(solver, cases.reader, layout, scorer, self._block_size)
 
     def notices(self, manifest: Manifest) -> Iterator[str]:
         yield from self.parts(manifest)[0].notices
+        former = "an earlier abductor began this batch, so all its rows go without"
+        if manifest.version < VERSION and self._solver.explain.default_findings:
+            yield f"{former} the default observations; for those, write it anew in another folder"
+        if manifest.truth and not manifest.truth_states:
+            yield f"{former} truth_probability; for that, write it anew in another folder"
         if manifest.version == 1:
             try:
                 self._cases.check(self._solver.explain, self._solver.evidence)
@@ -77,13 +90,21 @@ class Claimant:
         return self._cases.as_version_1()
 
     @cached_property
-    def _fresh(self) -> Manifest:
+    def _network_hash(self) -> str:
+        return network_hash(self._solver.network)
+
+    @cached_property
+    def _operators_hash(self) -> str:
+        return operators_hash(self._solver, self._cases)
+
+    def _fresh(self, solver: Solver) -> Manifest:
         """Blocks depend on the input and the query alone, so any way to run gives one output."""
-        solver, cases, share = self._solver, self._cases, self._destination.shard
+        cases, share = self._cases, self._destination.shard
+        truth = [solver.network.variables[variable] for variable in cases.columns.truth]
         shard, shards = (0, None) if share is None else parse_shard(share)
         spreading = max(-(-cases.count // _LEAST_BLOCKS), math.isqrt(cases.count), 1)
         return Manifest(
-            network_hash(solver.network),
+            self._network_hash,
             cases.digest[:HASH_DIGITS],
             query_hash(solver, cases),
             self._destination.layout,
@@ -92,21 +113,36 @@ class Claimant:
             shard,
             shards,
             former_query=version_1.query_hash(solver, cases),
-            truth=tuple(solver.network.variables[v].name for v in cases.columns.truth),
-            operators=operators_hash(solver, cases),
+            truth=tuple(variable.name for variable in truth),
+            operators=self._operators_hash,
+            truth_states=tuple(variable.states for variable in truth),
         )
 
     def _like(self, stored: Manifest) -> Manifest:
         """This batch's manifest with the blocks, and in the version, of one that is stored."""
-        ours = replace(self._fresh, block=stored.block, former_query=stored.former_query)
-        if stored.version == 1:
-            ours = version_1.manifest_like(stored, self._fresh, self._solver, self._former_cases)
-        elif ours.operators and not stored.former_query:
-            ours = self._vouched_for(stored, ours)
-        if difference := stored.difference(ours):
-            if stored.version == 1 and stored.query != ours.query and "query" in difference:
+        is_former, differences = stored.version < VERSION, []
+        for solver in version_2.former_solvers(self._solver) if is_former else [self._solver]:
+            ours = self._in_form_of(stored, solver)
+            if not (difference := stored.difference(ours)):
+                self._former_solvers[ours] = solver
+                return ours
+            differences.append(difference)
+        difference = min(differences, key=lambda why: "query" in why)
+        if is_former and "query" in difference:
+            if stored.version == 1 and stored.query != ours.query:
                 difference += " (or to other limits: abductor 0.1 began it)"
-            raise InputError(f"it belongs to {difference}")
+            difference += version_2.advice(self._solver)
+        raise InputError(f"it belongs to {difference}")
+
+    def _in_form_of(self, stored: Manifest, solver: Solver) -> Manifest:
+        fresh = self._fresh(solver)
+        if stored.version == 1:
+            return version_1.manifest_like(stored, fresh, solver, self._former_cases)
+        ours = replace(fresh, block=stored.block, former_query=stored.former_query)
+        if stored.version == 2:
+            ours = replace(ours, version=2, truth_states=())
+        if ours.operators and not stored.former_query:
+            return self._vouched_for(stored, ours)
         return ours
 
     def _vouched_for(self, stored: Manifest, ours: Manifest) -> Manifest:
@@ -131,8 +167,8 @@ class Claimant:
     @cached_property
     def _for_new_output(self) -> Manifest:
         """A shard falls in with those beside it, which another version may have dealt otherwise."""
-        fresh = self._fresh
-        for stored in self._shards_beside():
+        fresh = self._fresh(self._solver)
+        for stored in self._shards_beside(fresh):
             with suppress(InputError):
                 ours = self._like(stored)
                 if stored.block != fresh.block or stored.difference(fresh):
@@ -141,8 +177,8 @@ class Claimant:
         self._cases.check(self._solver.explain, self._solver.evidence)
         return fresh
 
-    def _shards_beside(self) -> Iterator[Manifest]:
-        fresh, own, seen = self._fresh, Path(self._destination.path), set()
+    def _shards_beside(self, fresh: Manifest) -> Iterator[Manifest]:
+        own, seen = Path(self._destination.path), set()
         if fresh.shards is None or self._destination.is_stream:
             return
         for path in own.parent.glob(f"*{own.suffix}"):

@@ -20,7 +20,7 @@ from abductor.batch.manifest import Manifest
 from abductor.batch.records import CHUNK_BYTES, Outcome, Record
 from abductor.model.errors import InputError
 
-_ENTRY = re.compile(r"(proved|unproved|failed) (\d+) (\d+) ?([1k0][-+?]*|)\n")
+_ENTRY = re.compile(r"(proved|unproved|failed) (\d+) (\d+) ?([1k0][-+?]*(?::[\d,]*)?|)\n")
 _LONGEST_LOOK = 2**22
 
 

@@ -3,6 +3,7 @@
 A finished shard ends in a seal that says whose shard it is, so it can travel without its journal.
 """
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from typing import ClassVar
 
 from abductor.batch.journal import Tear
 from abductor.batch.records import Outcome
+from abductor.batch.truth import Score
 from abductor.engine.solver import Answer, Solver
 from abductor.formats.answers.escapes import csv_cell, csv_line, inert
 from abductor.formats.answers.writer import AnswerWriter
@@ -27,9 +29,10 @@ from abductor.model.result import Result
 EXTENSIONS = {"json": (".jsonl", ".ndjson", ".json"), "csv": (".csv",), "parquet": (".parquet",)}
 
 _QUOTED = re.compile(rb'"[^"]*"')
+_CELL = rb'(?:"[^"]*"|[^,"\n])*'
 _WORD = re.compile(rb"[A-Za-z_]+|\D")
 _OWN_WORDS = (
-    '{}[]":,. #-+\n e id error truth_rank rank assignment log_joint probability faults '
+    '{}[]":,. #-+\n e id error rank assignment log_joint probability faults '
     "fault_probability bayes_factor likelihood load solve time memory interrupt true false null"
 )
 
@@ -46,7 +49,8 @@ class Layout:
 
     solver: Solver
     keep: Sequence[str]
-    has_truth: bool = False
+    truth_fields: tuple[str, ...] = ()
+    """The leading fields of a `Score` that a row shows. Version 2 has only the first."""
     load_seconds: float = 0.0
     has_complete: bool = True
     """Tables of version 1 lack that column."""
@@ -65,7 +69,7 @@ class Layout:
     @property
     def leading_headings(self) -> list[str]:
         """Of a table's columns before the `columns`."""
-        own = ["truth_rank"] * self.has_truth + ["error", "log_evidence"]
+        own = [*self.truth_fields, "error", "log_evidence"]
         return ["id", *self._kept_names(["id", *own, *self.columns.figures]), *own]
 
     @property
@@ -75,7 +79,7 @@ class Layout:
     def body(self, answer: Answer) -> Iterable[str]:
         raise NotImplementedError
 
-    def record(self, case: Case, truth_rank: int | None, body: Iterable[str]) -> Iterable[str]:
+    def record(self, case: Case, score: Score, body: Iterable[str]) -> Iterable[str]:
         raise NotImplementedError
 
     def may_begin(self, tear: Tear, case: Case, seal: str) -> bool:
@@ -83,6 +87,7 @@ class Layout:
         texts = [self.solver.settings.method, seal, case.id, *map(as_text, case.kept), *self.keep]
         texts += [name for v in self.solver.network.variables for name in (v.name, *v.states)]
         texts += [_OWN_WORDS, "(kept) shard checksum =", *AnswerWriter.JSON_FIELDS]
+        texts += self.truth_fields
         spelled = " ".join(f"{t} {json.dumps(t)} {inert(t)} {inert(printable(t))}" for t in texts)
         known = set(_WORD.findall(f"{spelled} '".encode(errors="backslashreplace")))
         *words, last = _WORD.findall(tear.text) or [b""]
@@ -111,17 +116,17 @@ class JsonLines(Layout):
         pieces = self._writer.json(answer, self.load_seconds)
         return chain([next(pieces)[1:]], pieces)
 
-    def record(self, case: Case, truth_rank: int | None, body: Iterable[str]) -> Iterable[str]:
+    def record(self, case: Case, score: Score, body: Iterable[str]) -> Iterable[str]:
         labels = f'{{"id": {encode_basestring_ascii(case.id)}, '
         for column, value in enumerate(case.kept):
             labels += f"{self._keys[column]}: {json.dumps(value)}, "
-        if self.has_truth:
-            labels += f'"truth_rank": {truth_rank or "null"}, '
+        for name, figure in zip(self.truth_fields, score, strict=False):
+            labels += f'"{name}": {json.dumps(figure)}, '
         return chain([labels], body)
 
     @cached_property
     def _keys(self) -> list[str]:
-        own = ["id", "error", "shard", *["truth_rank"] * self.has_truth, *AnswerWriter.JSON_FIELDS]
+        own = ["id", "error", "shard", *self.truth_fields, *AnswerWriter.JSON_FIELDS]
         return list(map(json.dumps, self._kept_names(own)))
 
     def _is_unfinished(self, tear: Tear, is_sealed: bool) -> bool:
@@ -170,8 +175,8 @@ class Csv(Layout):
         lead = f",{'' if answer.log_evidence is None else answer.log_evidence},"
         return map(lead.__add__, self._writer.csv_rows(answer, self.columns))
 
-    def record(self, case: Case, truth_rank: int | None, body: Iterable[str]) -> Iterable[str]:
-        cells = [case.id, *map(as_text, case.kept), *[str(truth_rank or "")] * self.has_truth]
+    def record(self, case: Case, score: Score, body: Iterable[str]) -> Iterable[str]:
+        cells = [case.id, *map(as_text, [*case.kept, *score[: len(self.truth_fields)]])]
         return map(",".join([*map(csv_cell, cells), ""]).__add__, body)
 
     def _kept_names(self, own: Sequence[str]) -> list[str]:
@@ -248,6 +253,13 @@ def table_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
         if not quotes % 2:
             yield b"".join(parts)
             parts = []
+
+
+def without_column_after(heading: bytes, header: bytes, record: bytes) -> bytes:
+    """Return a CSV record less the cells that follow those under `heading`, as `header` lacks."""
+    count = cells_of(header).index(heading)
+    before = re.compile(rb"((?:%b,){%d}%b),[^,\n]*" % (_CELL, count, _CELL))
+    return b"".join(before.sub(rb"\1", line, 1) for line in table_lines(io.BytesIO(record)))
 
 
 def cells_of(text: bytes) -> list[bytes]:

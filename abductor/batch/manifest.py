@@ -7,7 +7,7 @@ from typing import Any
 
 from abductor.model.errors import InputError
 
-VERSION = 2
+VERSION = 3
 """Of journals, seals and the rows that they vouch for. Raise it when any of them changes."""
 
 _DIFFERENCES = {
@@ -44,6 +44,8 @@ class Manifest:
     """The variables whose true states the cases give."""
     operators: str = ""
     """The hash of the user's own crossover and mutation. abductor 0.2 made it part of `query`."""
+    truth_states: tuple[tuple[str, ...], ...] = ()
+    """The states of each variable of `truth`, from version 3 on."""
 
     @property
     def own_rows(self) -> int:
@@ -62,7 +64,7 @@ class Manifest:
     def difference(self, other: Manifest) -> str | None:
         """Why the two are not of one batch, if they are not."""
         ours, theirs = asdict(self), asdict(other)
-        if self.version != other.version:
+        if 1 in (self.version, other.version):
             ours["query"], theirs["query"] = (m.former_query or m.query for m in (self, other))
         return next((why for name, why in _DIFFERENCES.items() if ours[name] != theirs[name]), None)
 
@@ -72,6 +74,8 @@ class Manifest:
             del fields["former_query"], fields["truth"]
         if not self.operators:
             del fields["operators"]
+        if not self.truth_states:
+            del fields["truth_states"]
         return json.dumps(fields | more)
 
     @classmethod
@@ -81,6 +85,7 @@ class Manifest:
                 f"it is stored in format version {version}, and this abductor has {VERSION}"
             )
         fields["truth"] = tuple(fields.get("truth", ()))
+        fields["truth_states"] = tuple(map(tuple, fields.get("truth_states", ())))
         return cls(**fields)
 
 

@@ -1,6 +1,8 @@
 """Many cases in this process, for Python users: from any iterable, and from a DataFrame."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import replace
 from itertools import islice
 from typing import Any, cast
 
@@ -8,10 +10,11 @@ import numpy as np
 
 from abductor.batch.blocks import Findings, groups_of
 from abductor.batch.layouts import Layout
+from abductor.batch.truth import TRUTH_FIELDS, TruthScorer, leaving_time
 from abductor.engine.settings import Watcher
 from abductor.engine.solver import Answer, Group, Solver
 from abductor.formats.cases.frames import FrameCases
-from abductor.model.arrays import Ints
+from abductor.model.budget import Budget
 from abductor.model.errors import InputError
 from abductor.model.evidence import case_findings
 from abductor.model.query import Query
@@ -30,7 +33,8 @@ def answer_mappings(solver: Solver, cases: Iterator[Any]) -> Iterator[Answer]:
     numbered = enumerate(map(read, cases), 1)
     while ahead := list(islice(numbered, _READ_AHEAD)):
         readable = (findings for _, findings in ahead if not isinstance(findings, InputError))
-        yield from _answers(solver, ahead, {f.variable for findings in readable for f in findings})
+        observable = {finding.variable for findings in readable for finding in findings}
+        yield from map(_independent, _answers(solver, ahead, observable))
 
 
 def answer_frame(solver: Solver, frame: Any, cases: FrameCases) -> Any:
@@ -38,7 +42,10 @@ def answer_frame(solver: Solver, frame: Any, cases: FrameCases) -> Any:
     import pandas
 
     cases.check(solver.explain, solver.evidence)
-    layout = Layout(solver, cases.columns.keep, bool(cases.truth))
+    if cases.truth:
+        solver = leaving_time(solver)
+    layout = Layout(solver, cases.columns.keep, TRUTH_FIELDS if cases.truth else ())
+    budget = solver.settings.budget(cases=max(len(cases.case_of), 1))
     answers = list(_answers(solver, list(enumerate(cases.cases, 1)), cases.columns.observable))
     results = [answer for answer in answers if isinstance(answer, Result)]
     # For each line of the table: its row of the frame, its case, and its place among the results.
@@ -60,8 +67,7 @@ def answer_frame(solver: Solver, frame: Any, cases: FrameCases) -> Any:
     labels += [frame.iloc[:, column] for column in cases.columns.kept]
     columns = [values.array.take(rows) for values in labels]
     if cases.truth:
-        ranks = _truth_ranks(layout, results, cases, rows, picks, offsets + 1)
-        columns.append(pandas.arrays.IntegerArray(ranks, ranks == 0)[rows])
+        columns += [column[rows] for column in _truth_columns(solver, answers, cases, budget)]
     errors = pandas.array([None if isinstance(a, Result) else str(a) for a in answers], "string")
     logs = np.array([getattr(answer, "log_evidence", None) for answer in answers], float)
     columns += [errors.take(owners), logs[owners]]
@@ -72,20 +78,40 @@ def answer_frame(solver: Solver, frame: Any, cases: FrameCases) -> Any:
     return table.set_axis(frame.index.take(rows))
 
 
-def _truth_ranks(
-    layout: Layout, results: list[Result], cases: FrameCases, rows: Ints, picks: Ints, ranks: Ints
-) -> Ints:
-    """For each case, with 0 for none. `rows`, `picks` and `ranks` have an item for each line."""
-    found = np.zeros(len(cases.case_of), np.int64)
-    if results:
-        states = np.concatenate([layout.columns.states(result) for result in results])
-        agrees = (picks >= 0) & np.any([true >= 0 for true in cases.truth.values()], axis=0)[rows]
-        for variable, true in cases.truth.items():
-            given = states[picks, layout.columns.explained.index(variable)]
-            agrees &= (true[rows] < 0) | (true[rows] == given)
-        hit, first = np.unique(rows[agrees], return_index=True)
-        found[hit] = ranks[agrees][first]
-    return found
+def _truth_columns(
+    solver: Solver, answers: list[Answer], cases: FrameCases, budget: Budget
+) -> list[Any]:
+    """Return the rank and the probability of the truth, for each row of the frame."""
+    import pandas
+
+    table = np.column_stack([cases.case_of, *cases.truth.values()])
+    distinct, place_of = np.unique(table, axis=0, return_inverse=True)
+    labelled = {}
+    for place, (case, *states) in enumerate(distinct.tolist()):
+        truth = {v: state for v, state in zip(cases.truth, states, strict=True) if state >= 0}
+        if truth and isinstance(answer := answers[case], Result):
+            labelled[place] = answer, truth
+    scorer = TruthScorer(solver, [*cases.truth], solver.block_size(cases.columns.observable))
+    scores = scorer.scores([*labelled.values()], budget)
+    ranks, probabilities = np.zeros(len(distinct), np.int64), np.full(len(distinct), np.nan)
+    for place, (rank, probability, _) in zip(labelled, scores, strict=True):
+        ranks[place], probabilities[place] = rank or 0, probability
+    return [pandas.arrays.IntegerArray(ranks, ranks == 0)[place_of], probabilities[place_of]]
+
+
+def _independent(answer: Answer) -> Answer:
+    """Return a copy that can be edited without changing the answer of an equal case."""
+    if not isinstance(answer, Result):
+        return copy(answer)
+    query, marginals = answer.query, answer.marginals
+    return replace(
+        answer,
+        query=replace(query, evidence=dict(query.evidence)),
+        states=answer.states.copy(),
+        log_joints=answer.log_joints.copy(),
+        marginals=None if marginals is None else {v: row.copy() for v, row in marginals.items()},
+        fault_figures=copy(answer.fault_figures),
+    )
 
 
 def _answers(

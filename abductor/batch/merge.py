@@ -10,15 +10,17 @@ from functools import partial
 from itertools import islice, repeat
 from pathlib import Path
 
-from abductor.batch import journal, version_1
+from abductor.batch import journal, version_1, version_2
 from abductor.batch.destination import Destination
 from abductor.batch.layouts import EXTENSIONS, SEALED, format_of
 from abductor.batch.manifest import Manifest
 from abductor.batch.records import Record, Summary
+from abductor.batch.truth import without_states
 from abductor.formats.text import FilePath, listed, naming
 from abductor.model.errors import InputError
 
 _CHUNK_BYTES = 2**16
+_LONGEST_SEAL = 2**20
 _MOST_LISTED = 20
 _DAMAGED = "this shard was changed or damaged; run its batch again with --overwrite"
 
@@ -32,8 +34,8 @@ class _Shard:
     def header(self) -> bytes:
         return SEALED[self.manifest.layout].split(self._lines())[0]
 
-    def records(self, marks: Iterable[str], former_header: bytes | None) -> Iterator[Record]:
-        """In the columns of `former_header`, if the merged output is of version 1."""
+    def records(self, marks: Iterable[str], version: int, merged_header: bytes) -> Iterator[Record]:
+        """Yield them as a merged output of that `version` has them, which may be an older one."""
         manifest, layout = self.manifest, SEALED[self.manifest.layout]
         header, texts = layout.split(self._lines())
         for position, (text, own) in enumerate(zip(texts, marks, strict=False)):
@@ -43,7 +45,11 @@ class _Shard:
                 outcome = version_1.outcome(header, None, text)
             else:
                 outcome = layout.outcome(header, text)
-                text = version_1.without_complete(former_header, text) if former_header else text
+            if version == 1 < manifest.version and header:
+                text = version_1.without_complete(merged_header, text)
+            if version == 2 and manifest.truth_states:
+                text = version_2.without_truth_probability(merged_header, text)
+                own = without_states(own)
             yield Record(manifest.number_at(position), outcome, own, text)
 
     def marks(self) -> list[str] | None:
@@ -81,11 +87,16 @@ def merge(
     if None in marks.values():
         notify("the accuracy is left out, for it needs the journal of each shard")
         marks = {}
+    if marks and not manifest.truth_states:
+        notify(
+            "the baseline and the recall are left out, for abductor 0.2 did not record the true "
+            "states; for those, run the batch command on the merged output, without --shard"
+        )
 
     def records() -> Iterator[Record]:
-        former_header = header if manifest.version == 1 else None
         parts = {
-            i: s.records(marks.get(i) or repeat(""), former_header) for i, s in by_index.items()
+            i: s.records(marks.get(i) or repeat(""), manifest.version, header)
+            for i, s in by_index.items()
         }
         return (next(parts[manifest.shard_of(number)]) for number in range(1, manifest.rows + 1))
 
@@ -119,7 +130,7 @@ def _are_announced(header: bytes, records: Iterator[Record], log: Path) -> bool:
 def find_seal(path: Path, verify: bool = False) -> Manifest | None:
     """The manifest of a finished shard. To `verify` it is to check every byte."""
     with path.open("rb") as file:
-        start = file.seek(max(file.seek(0, os.SEEK_END) - _CHUNK_BYTES, 0))
+        start = file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_SEAL, 0))
         end = file.read()
         if not (found := next(filter(None, (kind.unseal(end) for kind in SEALED.values())), None)):
             return None

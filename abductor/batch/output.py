@@ -11,7 +11,8 @@ from io import FileIO
 
 from abductor.batch import journal
 from abductor.batch.layouts import SEALED
-from abductor.batch.records import CHUNK_BYTES, Accuracy, Record, Summary
+from abductor.batch.records import CHUNK_BYTES, Record, Summary
+from abductor.batch.truth import Accuracy
 from abductor.model.errors import InputError
 
 _SYNC_SHARE = 0.03  # Of the time: each write waits for the disk to take its journal entries.
@@ -35,6 +36,8 @@ class Output:
         """Of the records that wait for an earlier one."""
         self.earlier: Iterator[Record] | None = None
         """When rows are retried: the records of the output that this one is to replace."""
+        self.earlier_ahead: list[Record] = []
+        """And those that had been finished ahead of their turn."""
         self.resumed = self._position = saved.tally.total()
         self._name, self._file, self._log, self._saved = name, file, log, saved
         self._due: list[Record] = []
@@ -62,11 +65,12 @@ class Output:
 
     @property
     def summary(self) -> Summary:
-        tally, truth = self._saved.tally, self.manifest.truth
+        tally, manifest = self._saved.tally, self.manifest
         counts = tally["proved"], tally["unproved"], tally["failed"]
-        summary = Summary(self.manifest.own_rows, *counts, self.resumed)
+        summary = Summary(manifest.own_rows, *counts, self.resumed)
         if summary.is_finished and any(self._saved.marks):
-            return replace(summary, accuracy=Accuracy.of(self._saved.marks, truth))
+            accuracy = Accuracy.of(self._saved.marks, manifest.truth, manifest.truth_states)
+            return replace(summary, accuracy=accuracy)
         return summary
 
     def has(self, number: int) -> bool:

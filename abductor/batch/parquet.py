@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from abductor.batch.layouts import Layout, as_text
+from abductor.batch.truth import Score
 from abductor.engine.solver import Answer
 from abductor.formats.answers.writer import StateTexts
 from abductor.formats.cases.rows import Case
@@ -31,7 +32,7 @@ class Parquet(Layout):
     @cached_property
     def header(self) -> bytes:
         columns = self.columns
-        types = ["string"] * (1 + len(self.keep)) + ["int64"] * self.has_truth
+        types = ["string"] * (1 + len(self.keep)) + ["int64", "double"][: len(self.truth_fields)]
         types += ["string", "double", *(_TYPES.get(name, "double") for name in columns.figures)]
         types += ["string"] * len(columns.explained)
         headings = map(_valid, columns.headings(self.leading_headings))
@@ -54,9 +55,9 @@ class Parquet(Layout):
             for row in zip(repeat(None), repeat(answer.log_evidence), *values):
                 yield json.dumps(row)[1:-1] + next(states) + end
 
-    def record(self, case: Case, truth_rank: int | None, body: Iterable[str]) -> Iterable[str]:
+    def record(self, case: Case, score: Score, body: Iterable[str]) -> Iterable[str]:
         kept = [_valid(as_text(value)) or None for value in case.kept]
-        labels = json.dumps([_valid(case.id), *kept, *[truth_rank] * self.has_truth])
+        labels = json.dumps([_valid(case.id), *kept, *score[: len(self.truth_fields)]])
         return map(f"{labels[:-1]}, ".__add__, body)
 
     @cached_property

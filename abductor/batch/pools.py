@@ -1,15 +1,17 @@
 """Where tasks run: in this process, on joblib's worker processes, or on a Dask cluster."""
 
+import io
 import os
 import pickle
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -111,16 +113,21 @@ class Workers:
             return count > 1
 
         if self.scheduler is not None:
-            with _dask_cluster(work, self.scheduler, notify) as pool:
-                return feed(pool)
+            if client := _connect(self.scheduler, watcher):
+                with _dask_cluster(work, client, self.scheduler, notify) as pool:
+                    feed(pool)
+            return
         if count == 1:
             with _this_process(work, watcher) as pool:
                 start = time.perf_counter()
                 feed(pool, until=are_workers_due)
         if count > 1 and not watcher.is_interrupted():
-            with _worker_processes(work, count, watcher) as pool:
+            with (  # joblib flushes both streams, even where they are closed.
+                redirect_stdout(sys.stdout or io.StringIO()),
+                redirect_stderr(sys.stderr or io.StringIO()),
+                _worker_processes(work, count, watcher) as pool,
+            ):
                 feed(pool)
-        return None
 
 
 def usable_workers() -> int:
@@ -199,20 +206,39 @@ def _worker_processes(work: Work, count: int, watcher: Watcher) -> Iterator[_Poo
         folder.cleanup()
 
 
-@contextmanager
-def _dask_cluster(work: Work, address: str, notify: Callable[[str], object]) -> Iterator[_Pool]:
-    """Dask gives the tasks of a worker that dies to another."""
-    from abductor.batch.pickling import pickled
-
+def _connect(address: str, watcher: Watcher) -> Any:
+    """Return a client of the Dask scheduler, or None if the wait for it is interrupted."""
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client
     except ImportError:
         raise InputError(f"--scheduler needs Dask: {extra_advice('cluster')}") from None
+
+    def connect() -> None:
+        try:
+            client.set_result(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except Exception as error:
+            client.set_exception(error)
+
+    client: Future[Any] = Future()
+    threading.Thread(target=connect, daemon=True).start()
+    while not wait([client], 0.1).done:
+        if watcher.is_interrupted():
+            return None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return client.result()
     except (OSError, ValueError) as error:
         advice = "give the address that `dask scheduler` prints"
         raise InputError(f"no Dask scheduler answers at {address} ({error}); {advice}") from None
+
+
+@contextmanager
+def _dask_cluster(
+    work: Work, client: Any, address: str, notify: Callable[[str], object]
+) -> Iterator[_Pool]:
+    """Dask gives the tasks of a worker that dies to another."""
+    from distributed import KilledWorker
+
+    from abductor.batch.pickling import pickled
 
     @lru_cache(maxsize=1)
     def threads(second: int) -> int:

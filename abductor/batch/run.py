@@ -1,10 +1,13 @@
 """Running a batch: handing out the blocks that the output lacks, and saving what comes back."""
 
 import heapq
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
+from abductor.batch import retry, version_2
 from abductor.batch.claims import Claimant
 from abductor.batch.destination import Destination
 from abductor.batch.job import Job, Reply, Task, text_allowance
@@ -30,6 +33,8 @@ class BatchWatcher:
     on_failure: Callable[[str], object] | None = None
     """Hears why rows failed, but only for the first few: the output has them all."""
     is_interrupted: Callable[[], bool] = never
+    while_solving: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Entered while `is_interrupted` is asked. Before and after, there are no rows to save."""
 
 
 def run(
@@ -48,11 +53,16 @@ def run(
             watcher.on_notice(notice)
         dispatcher = _Dispatcher(cases.rows(), job, output, watcher)
         try:
-            dispatcher.run(workers)
+            with watcher.while_solving():
+                dispatcher.run(workers)
         except WorkersLostError as error:
             advice = "The finished rows are saved: run the command again to carry on"
             raise InputError(f"{error}. {advice}") from None
-        return output.summary
+    summary, manifest = output.summary, output.manifest
+    if summary.accuracy and not manifest.truth_states and not destination.is_stream:
+        accuracy = version_2.accuracy(Path(destination.path), manifest, cases)
+        return replace(summary, accuracy=accuracy)
+    return summary
 
 
 class _Dispatcher:
@@ -70,7 +80,7 @@ class _Dispatcher:
 
     def run(self, workers: Workers) -> None:
         watcher, summary = self._watcher, self._output.summary
-        self._report()
+        self._copy(self._output.earlier_ahead)
         if size := summary.rows - summary.written:
             own = Watcher(watcher.is_interrupted)
             workers.run(self._job, self._next_task, self._save, size, own, watcher.on_notice)
@@ -88,7 +98,7 @@ class _Dispatcher:
                 [r for r in block if r.number in wanted] if output.earlier else block, wanted
             )
 
-    def _copy(self, earlier: Iterator[Record]) -> None:
+    def _copy(self, earlier: Iterable[Record]) -> None:
         for record in earlier:
             if self._output.has(record.number):
                 continue
@@ -123,9 +133,11 @@ class _Dispatcher:
         return len(reply.records) + copied
 
     def _kept(self, record: Record) -> Record:
-        """A retry that fails does not cost a row the answer that it had."""
-        earlier = self._retried.pop(record.number, record)
-        return earlier if (earlier.outcome, record.outcome) == ("unproved", "failed") else record
+        """Return the better of a row's new record and the one that it had before the retry."""
+        if earlier := self._retried.pop(record.number, None):
+            layout, header = self._output.manifest.layout, self._job.layout.header
+            return retry.better(earlier, record, layout, header)
+        return record
 
     def _report(self) -> None:
         if self._watcher.on_progress:

@@ -49,12 +49,14 @@ class Store:
                 claim, saved = earlier or (claiming(None), Saved())
                 if not earlier:
                     self._clear()
+                ahead = []
                 if retry:
-                    saved.ahead = {n: r for n, r in saved.ahead.items() if r.outcome == "proved"}
+                    ahead, saved.ahead = [*saved.ahead.values()], {}
                 if is_retry := retry and saved.tally.total() > saved.tally["proved"]:
                     output = self._open_retry(stack, file, claim, saved)
                 else:
                     output = self._writing(stack, file, self._journal, claim, saved)
+                output.earlier_ahead = ahead
             with output:
                 yield output
             if output.summary.is_finished:

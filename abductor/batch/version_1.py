@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from abductor.batch.identity import HASH_DIGITS, findings_of, network_hash
-from abductor.batch.layouts import Csv, cells_of, table_lines
+from abductor.batch.layouts import Csv, cells_of, table_lines, without_column_after
 from abductor.batch.manifest import Manifest
 from abductor.batch.records import Outcome
 from abductor.engine.settings import Settings
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 _GENETIC = ["population", "generations", "mutation_rate", "sampled_share", "survivor_share"]
 _GENETIC += ["crossover_share", "mutation_share", "crossover_rate"]
 _TABLE_ENTRIES, _NETWORK_ENTRIES = 2**24, 2**26  # The most that it could load.
-_CELL = rb'(?:"[^"]*"|[^,"\n])*'
 
 
 def query_hash(solver: Solver, cases: CaseFile) -> str:
@@ -103,10 +102,7 @@ def outcome(header: bytes, settings: Settings | None, record: bytes) -> Outcome:
 
 def without_complete(header: bytes, record: bytes) -> bytes:
     """A CSV record of today in the columns of that version's `header`."""
-    before = re.compile(
-        rb"((?:%b,){%d}%b),[^,\n]*" % (_CELL, cells_of(header).index(b"proved"), _CELL)
-    )
-    return b"".join(before.sub(rb"\1", line, 1) for line in table_lines(io.BytesIO(record)))
+    return without_column_after(b"proved", header, record)
 
 
 def _expanded(node: NoisyMax) -> Floats:
@@ -121,10 +117,9 @@ def _hashes(
 ) -> Iterable[str]:
     settings, explain, genetic = solver.settings, solver.explain, solver.settings.genetic.given
     newer = settings.filter, settings.joint_only, settings.posteriors, explain.normal
-    if any([*newer, cases.columns.truth, cases.columns.ignored]) or genetic.keys() - {
-        *_GENETIC,
-        "schedule",
-    }:
+    if any([*newer, explain.default_findings, cases.columns.truth, cases.columns.ignored]):
+        return
+    if genetic.keys() - {*_GENETIC, "schedule"}:
         return
     options = "".join(f"{name}={genetic.get(name)}, " for name in _GENETIC)
     start = (

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import click
@@ -16,7 +17,7 @@ from abductor.batch.run import BatchWatcher, run
 from abductor.cli import options
 from abductor.cli.genetic_options import GENETIC
 from abductor.cli.merge import OVERWRITE, conclude, ending_quietly, note, output_option
-from abductor.cli.terminal import catching_signals, print_error
+from abductor.cli.terminal import Interruption, catching_signals, print_error
 from abductor.formats.cases.tables import open_cases
 
 _destination_options = options.group(
@@ -96,9 +97,12 @@ def command(
         network, load_seconds = source.timed_load()
         solver = question.solver(network)
         file = stack.enter_context(open_cases(cases, network, encoding=source.encoding, **columns))
-        is_shown = sys.stderr.isatty() and not (destination.is_stream and sys.stdout.isatty())
-        with catching_signals(*WARNING_SIGNALS) as interruption, _progress_bar(is_shown) as show:
-            watcher = BatchWatcher(note, show, note, interruption.has_come)
+        is_shared = destination.is_stream and sys.stdout is not None and sys.stdout.isatty()
+        is_shown = sys.stderr.isatty() and not is_shared
+        interruption = Interruption()
+        catching = partial(catching_signals, *WARNING_SIGNALS, interruption=interruption)
+        with _progress_bar(is_shown) as show:
+            watcher = BatchWatcher(note, show, note, interruption.has_come, catching)
             summary = run(solver, file, destination, workers, watcher, load_seconds)
     if not summary.is_finished:
         print_error(f"Stopped with {summary.written:,} of {summary.rows:,} rows written.")

@@ -10,7 +10,8 @@ import click
 
 from abductor.batch.merge import merge
 from abductor.batch.pools import WARNING_SIGNALS
-from abductor.batch.records import Accuracy, Summary
+from abductor.batch.records import Summary
+from abductor.batch.truth import Accuracy
 from abductor.cli import options
 from abductor.cli.terminal import print_error
 
@@ -76,13 +77,16 @@ def conclude(summary: Summary, seconds: float, if_unproved: str = "") -> None:
 
 
 def _accuracy_lines(accuracy: Accuracy) -> Iterator[str]:
-    shares = {
-        "truth at rank 1": (accuracy.first, accuracy.rows),
-        "truth within K": (accuracy.listed, accuracy.rows),
-    }
-    shares |= {f"{name} right at rank 1": own for name, own in accuracy.variables.items()}
-    width = max(map(len, shares))
+    shares = [("truth at rank 1", accuracy.first, accuracy.rows)]
+    if accuracy.baseline is not None:
+        shares.append(("baseline: always the commonest truth", accuracy.baseline, accuracy.rows))
+    shares.append(("truth within K", accuracy.listed, accuracy.rows))
+    for name, (right, rows) in accuracy.variables.items():
+        shares.append((f"{name} right at rank 1", right, rows))
+        recall = accuracy.recall[name] if accuracy.recall else {}
+        shares += [(f"  recall of {name}={state}", *counts) for state, counts in recall.items()]
+    width = max(len(label) for label, _, _ in shares)
     yield "Accuracy, over the answered rows that give a true state:"
-    for label, (right, rows) in shares.items():
+    for label, right, rows in shares:
         share = f"{right / rows:.1%}" if rows else "-"
         yield f"  {label:<{width}}  {share:>6}  ({right:,} of {rows:,})"

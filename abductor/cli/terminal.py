@@ -71,9 +71,11 @@ class Interruption:
 
 
 @contextmanager
-def catching_signals(*numbers: int) -> Iterator[Interruption]:
+def catching_signals(
+    *numbers: int, interruption: Interruption | None = None
+) -> Iterator[Interruption]:
     """Note SIGINT, SIGTERM and `numbers` rather than die of them, so that work ends in order."""
-    interruption = Interruption()
+    interruption = interruption or Interruption()
 
     def note(number: int, _: FrameType | None) -> None:
         interruption.number = interruption.number or number

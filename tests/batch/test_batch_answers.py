@@ -173,3 +173,23 @@ def test_bad_usage_names_the_cause(batch, tmp_path, monkeypatch, options, cause)
 def test_a_schedule_that_does_not_fit_is_refused_before_any_row(asia):
     with pytest.raises(abductor.InputError, match="Region"):
         kmpe_many(asia, [], method="arsga", schedule="arsga-tracking")
+
+
+def test_equal_cases_get_answers_of_their_own(asia):
+    cases = [{"xray": "yes"}, {"either": "no", "lung": "yes"}] * 2
+    answers = kmpe_many(asia, cases, ["lung", "tub"], minimal=True, posteriors=True)
+    edited, error = next(answers), next(answers)
+    edited.explanations[0].assignment.clear()
+    edited.query.evidence.clear()
+    for array in edited.states, edited.log_joints, edited.fault_figures, *edited.marginals.values():
+        array[:] = 0
+    error.add_note("seen")
+    same, same_error = answers
+    alone = abductor.kmpe(asia, cases[0], ["lung", "tub"], minimal=True, posteriors=True)
+    assert same.query.evidence == alone.query.evidence
+    assert same.posteriors["lung"] == pytest.approx(alone.posteriors["lung"])
+    assert same.states.tolist() == alone.states.tolist()
+    assert same.log_joints == pytest.approx(alone.log_joints)
+    assert same.fault_figures == pytest.approx(alone.fault_figures, nan_ok=True)
+    assert (type(same_error), str(same_error)) == (abductor.ImpossibleEvidenceError, str(error))
+    assert not hasattr(same_error, "__notes__")

@@ -110,7 +110,7 @@ def test_other_cases_networks_and_versions_are_refused(tmp_path):
     assert "another network" in run(3, "0\n1\n", 2)
     assert "another file of cases" in run(2, "0\n0\n", 2)
     log = journal_of(out)
-    log.write_text(log.read_text().replace('"version": 2', '"version": 99'))
+    log.write_text(log.read_text().replace('"version": 3', '"version": 99'))
     assert "format version 99" in run(2, "0\n1\n", 2)
 
 

@@ -9,10 +9,8 @@ import pytest
 
 import abductor
 from abductor.batch.layouts import JsonLines
-from abductor.batch.records import Accuracy
 from abductor.formats.cases.rows import TableReader
 from tests.batch.helpers import invoke, objects, random_cases, table, write_cases
-from tests.support import joint
 
 PUMP = """
 node Pump { states = ("ok" "worn"); }
@@ -55,46 +53,6 @@ def test_the_truth_is_scored_and_is_no_evidence(pump):
     assert [each["probability"] for each in best] == pytest.approx([0.24 / 0.31, 0.63 / 0.69])
     assert "50.0%  (1 of 2)" in told
     assert "100.0%  (2 of 2)" in told
-
-
-def test_accuracy_agrees_with_enumeration_after_a_resume_and_a_merge(asia, tmp_path):
-    rng, names, k = np.random.default_rng(1), ["lung", "bronc"], 2
-    cases = [
-        {name: rng.choice(["yes", "no", ""]) for name in ["xray", "dysp", "smoke", *names]}
-        for _ in range(60)
-    ]
-    ranks, right = [], {name: [] for name in names}
-    axes = [asia.variable_names.index(name) for name in names]
-    for case in cases:
-        seen = {name: state for name, state in case.items() if state and name not in names}
-        scores = np.einsum(joint(asia, seen, {}), range(8), axes)
-        order = np.transpose(np.unravel_index(np.argsort(-scores, axis=None)[:k], scores.shape))
-        true = {i: ["yes", "no"].index(case[n]) for i, n in enumerate(names) if case[n]}
-        hits = [r for r, states in enumerate(order, 1) if all(states[i] == true[i] for i in true)]
-        ranks.append(hits[0] if true and hits else None)
-        for i, state in true.items():
-            right[names[i]].append(order[0][i] == state)
-    expected = Accuracy(
-        sum(any(case[name] for name in names) for case in cases),
-        ranks.count(1),
-        len(ranks) - ranks.count(None),
-        {name: (sum(own), len(own)) for name, own in right.items()},
-    )
-    path, out = write_cases(tmp_path / "cases.csv", cases), tmp_path / "out.jsonl"
-
-    def run(output, **more):
-        return abductor.run_batch(asia, path, output, names, k, id="ticket", truth=names, **more)
-
-    assert run(out).accuracy == expected
-    out.write_bytes(out.read_bytes()[:9000])
-    assert run(out).accuracy == expected
-    assert [row["truth_rank"] for row in objects(out)] == ranks
-    shards = [tmp_path / f"{i}.csv" for i in range(2)]
-    for i, shard in enumerate(shards):
-        run(shard, shard=f"{i}/2")
-    assert abductor.merge_shards(shards, tmp_path / "merged.csv").accuracy == expected
-    frame = abductor.kmpe_frame(asia, pd.DataFrame(cases), names, k, truth=names)
-    assert frame["truth_rank"][::k].tolist() == [rank or pd.NA for rank in ranks]
 
 
 @pytest.mark.parametrize(
