@@ -29,7 +29,14 @@ VALVE = "0.93 0.07 0.58 0.42 0.71 0.29 0.36 0.64 0.45 0.55 0.12 0.88"
         ("leaf-utility.xdsl", {}, "A", "no", 0.7, "change no probability and were left out: U"),
         ("observed.bif", {}, "A", "a0", 0.9, "own finding for A is not used"),
         ("numbered-interval.net", {"B": -3.5}, "A", "1", 0.18 / 0.43, None),
-        ("diagnostic.xdsl", {"T": "pos"}, "Pump fault", "bad", 0.099 / 0.108, None),
+        (
+            "diagnostic.xdsl",
+            {"T": "pos"},
+            "Pump fault",
+            "bad",
+            0.099 / 0.108,
+            "default observation",
+        ),
         ("pond.dne", {}, "Algae", "few", 0.75, None),
     ],
 )

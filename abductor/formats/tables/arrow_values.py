@@ -27,6 +27,8 @@ def column_values(array: Any, field: Any) -> list[Any]:
     extension, settings = _extension(field)
     if extension.startswith("pandas."):
         array = getattr(array, "storage", array)
+    if types.is_float32(array.type):  # As `_converter` would, but faster.
+        array = array.cast("string").cast("float64")
     values: list[Any] = array.to_pylist()
     if extension == "pandas.period":
         from pandas import Period

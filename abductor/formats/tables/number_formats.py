@@ -35,7 +35,11 @@ class _Section:
 
 def shown_number(value: float, number_format: str) -> str:
     """Return the cell as text, which is `Shown` unless it can only be read as the number."""
+    if value.is_integer() and abs(value) < 1e15:  # Some writers save 123 as 123.0.
+        value = int(value)
     text = str(value) if isinstance(value, int) else f"{value:.15g}"  # Excel's own precision.
+    if number_format == "General" and not is_ambiguous(text):
+        return text
     number = value if isinstance(value, int) else float(text)
     section = _section_for(number, _sections(number_format))
     digits = section.digits

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -50,8 +50,8 @@ class ParquetTable(Table):
             part.measure(self._read)
 
     def rows(self) -> NumberedRows:
-        rows = (row for part in self._parts for row in part.rows(self._names, self._read))
-        return enumerate(rows, 1)
+        batches = (rows for part in self._parts for rows in part.batches(self._names, self._read))
+        return enumerate(chain.from_iterable(batches), 1)
 
 
 class _Window(io.RawIOBase):
@@ -104,7 +104,7 @@ class _Part:
             size = max((_row_size(file, group, names) for group in groups), default=1)
         self._batch_rows = min(max(_BYTES_AT_ONCE // size, 1), _ROWS_AT_ONCE)
 
-    def rows(self, names: list[str], read: set[str]) -> Iterator[list[Any]]:
+    def batches(self, names: list[str], read: set[str]) -> Iterator[Iterator[list[Any]]]:
         if not self._batch_rows:
             self.measure(read)
         stored, start = [name for name in self._fields if name in read], 0
@@ -118,7 +118,7 @@ class _Part:
                     if len(self.ranges[name]) == self.count:
                         columns[name] = self.ranges[name][start : start + size]
                 cells = (columns.get(n) or repeat(self._partition.get(n), size) for n in names)
-                yield from map(list, zip(*cells, strict=True))
+                yield map(list, zip(*cells, strict=True))
                 start += size
 
     @contextmanager

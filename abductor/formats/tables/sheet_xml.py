@@ -55,6 +55,8 @@ class SheetXml:
             book._date_formats,
             book._timedelta_formats,
         )
+        self._formats: dict[int, str] = {}
+        """The number format of each style."""
         self._arrays: dict[int, tuple[range, str]] = {}
         """The lines and the text of each column's latest array formula."""
         self.merged: list[Area] = []
@@ -113,7 +115,9 @@ class SheetXml:
         if isinstance(value, bool):
             return str(value)
         if isinstance(value, int | float):
-            return shown_number(value, ReadOnlyCell(self._sheet, **cell).number_format)
+            if (style := cell["style_id"]) not in self._formats:
+                self._formats[style] = ReadOnlyCell(self._sheet, **cell).number_format
+            return shown_number(value, self._formats[style])
         if isinstance(value, datetime.datetime) and value.time() == datetime.time():
             value = value.date()
         advice = "format the cell as text, and type it again"

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import batched, chain, islice
 from typing import IO, Any
 from xml.etree.ElementTree import fromstring
 
@@ -29,6 +29,7 @@ from abductor.model.intervals import read_number
 from abductor.model.names import Names
 
 _UNPACKED = "unpacks to more than"
+_ROWS_AT_ONCE = 256
 _BYTES_OF_MERGED_CELL = 16
 """About what it would take if the file spelled it out."""
 
@@ -55,9 +56,7 @@ class SheetTable(Table):
                 book, is_book_calculated = _load(file, limit)
                 sheet = _chosen(book.worksheets, choice, is_heading)
                 xml = SheetXml(sheet)
-                for row in xml.rows():
-                    pickle.dump(tuple(row), spool)
-                    check_size(spool.tell(), limit, _UNPACKED)
+                self._batch_count = _set_aside(xml.rows(), spool, limit)
         except InputError, MemoryError:
             raise
         except Exception as error:  # openpyxl raises whatever a damaged part leads to.
@@ -117,12 +116,9 @@ class SheetTable(Table):
         """Yield the cells of each line, also of those that the file leaves out."""
         self._spool.seek(0)
         line = 0
-        while True:
-            try:
-                row = SheetRow(*pickle.load(self._spool))
-            except EOFError:
-                break
-            yield from ([] for _ in range(line + 1, row.line))
+        for row in chain.from_iterable(pickle.load(self._spool) for _ in range(self._batch_count)):
+            for _ in range(line + 1, row.line):
+                yield []
             yield row.cells if self._is_calculated else row.uncalculated()
             line = row.line
         end = max((area.lines.stop for area in self._merged), default=0)
@@ -146,6 +142,17 @@ def _load(file: IO[bytes], limit: int) -> tuple[Any, bool]:
         raise InputError(f"the workbook is Strict Open XML, which is not read; {advice}")
     reader.read()
     return reader.wb, is_calculated(root)
+
+
+def _set_aside(rows: Iterator[SheetRow], spool: IO[bytes], limit: int) -> int:
+    """Write the rows in batches, and return how many. A text that many cells share counts often."""
+    size = count = 0
+    for batch in batched(rows, _ROWS_AT_ONCE, strict=False):
+        size += sum(len(row.cells) + sum(map(len, row.cells)) for row in batch)
+        check_size(size, limit, _UNPACKED)
+        pickle.dump(batch, spool)
+        count += 1
+    return count
 
 
 def _chosen(sheets: list[Any], choice: SheetChoice, is_heading: IsHeading) -> Any:
