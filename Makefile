@@ -8,7 +8,7 @@ VENV_PYTHON := $(shell $(BIN)/python -c 'import sys; print("%d.%d" % sys.version
 .PHONY: demo test lint bench
 
 demo: .venv/has-core
-	$(BIN)/abductor kmpe engine --explain-targets -e Starting=hard,Idle=rough,Power=poor -k 5
+	$(BIN)/abductor kmpe engine -e Starting=hard,Idle=rough,Power=poor -k 5
 
 test: .venv/has-dev
 	$(BIN)/pytest -q

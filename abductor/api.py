@@ -125,18 +125,24 @@ def next_observations(
     time_limit: float | None = None,
     memory_limit: int | str | None = None,
 ) -> list[Observation]:
-    """Rank `candidates`, names or glob patterns, by what they tell about `result`'s explanations.
+    """Rank `candidates`, names or glob patterns, by what they tell about the suspects of `result`.
 
-    `costs` is a file or a mapping from names. If a limit leaves candidates out, a warning says so.
+    Where it has no suspects, they are ranked by what they tell about its explanations. Each
+    outcome favours a rank of `result`. `costs` is a file or a mapping from names. If a limit leaves
+    candidates out, a warning says so.
     """
-    from abductor.diagnosis.information import candidates_of, costs_of, rank_candidates
+    from abductor.diagnosis import information
+    from abductor.diagnosis.suspects import UNCHECKED, suspects_of
 
     network = result.network
     settings = settings_from(time_limit=time_limit, memory_limit=memory_limit)
-    chosen = candidates_of(network, result.query, candidates)
-    ranked, _ = rank_candidates(
-        result, chosen, costs_of(network, costs), settings, settings.budget()
-    )
+    budget = settings.budget()
+    chosen = information.candidates_of(network, result.query, candidates)
+    prices = information.costs_of(network, costs)
+    result = information.with_probabilities(result, settings, budget)
+    if (suspects := suspects_of(network, result.query, budget.share(0.3))) is None:
+        _warn(UNCHECKED)
+    ranked = information.rank_by_suspects(result, suspects, chosen, prices, settings, budget)
     if len(ranked) < len(chosen):
         _warn(f"the limits left {len(chosen) - len(ranked):,} candidates out")
     return ranked
@@ -190,6 +196,7 @@ def kmpe_frame(
     from abductor.formats.cases.frames import read_frame
 
     solver = compile(network, explain, k, **options)
+    _warn_of_caveat(solver)
     cases = read_frame(
         frame, solver.network, id=id, **_given(keep=keep, truth=truth, ignore=ignore)
     )
@@ -232,6 +239,7 @@ def run_batch(
     destination = Destination(output, format, shard, overwrite, retry, same_operators)
     destination.check(network, cases)
     solver, workers = compile(network, explain, k, **options), Workers(jobs, scheduler)
+    _warn_of_caveat(solver)
     reading = _given(keep=keep, truth=truth, ignore=ignore, sheet=sheet, encoding=encoding)
     with open_cases(cases, solver.network, id, **reading) as file:
         return run(solver, file, destination, workers, BatchWatcher(_warn, on_progress))
@@ -388,6 +396,12 @@ def noisy_or(
 def _warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Issue a warning that points at the user's own line."""
     warnings.warn(message, category, skip_file_prefixes=(SOURCE_PREFIX,))
+
+
+def _warn_of_caveat(solver: Solver) -> None:
+    """Say what the column of faults rests on, since a table has no place for that."""
+    if caveat := solver.explain.given(solver.network, solver.evidence).caveat(solver.network):
+        _warn(caveat)
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 WIDTH = 90
-QUERY = "kmpe engine --explain-targets -e Starting=hard,Idle=rough,Power=poor -k 5"
+QUERY = "kmpe engine -e Starting=hard,Idle=rough,Power=poor -k 5"
 
 docs = Path(__file__).parent
 terminal = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": str(WIDTH)}

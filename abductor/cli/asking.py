@@ -13,11 +13,11 @@ from abductor.cli.render import verdict
 from abductor.cli.render.progress import watching
 from abductor.cli.terminal import Interruption, emit, print_error
 from abductor.diagnosis.additions import add_posteriors
-from abductor.diagnosis.marks import Marks, marks_of, shown_normal
+from abductor.diagnosis.marks import marks_of
 from abductor.engine.settings import Watcher
 from abductor.engine.solver import Solver
 from abductor.model.budget import Budget
-from abductor.model.query import Normal, Query
+from abductor.model.query import Query
 from abductor.model.result import Result
 
 if TYPE_CHECKING:
@@ -37,8 +37,6 @@ class Asked:
     watcher: Watcher
     interruption: Interruption
     whole: Budget
-    normal: Normal
-    """Found before the search, which may take all the time that is left."""
 
     @property
     def budget(self) -> Budget:
@@ -57,11 +55,10 @@ class Asked:
         from abductor.cli.render.page import Page
         from abductor.cli.render.view import View
 
-        settings, marks = self.solver.settings, Marks(self.normal, {}, {})
+        settings = self.solver.settings
         if self.output_format == "html" and result.marginals is None and result.mass is not None:
             [result] = add_posteriors([result], self.whole.share(0.8))
-        if has_posteriors and result.query.evidence:
-            marks = marks_of(result, self.normal, self.whole)
+        marks = marks_of(result, self.whole, has_posteriors)
         if self.output_format == "table":
             emit(lines(View(Page(), result, settings, marks, show_all)))
         else:
@@ -76,7 +73,10 @@ class Asked:
     def write(self, result: Result, pieces: Iterable[str], *notes: str) -> None:
         """Print a format for programs. What the answer lacks goes to standard error."""
         emit(pieces, "utf-8")
-        for note in (*verdict.shortfalls(result, self.solver.settings), *notes):
+        caveat = result.query.caveat(result.network)
+        for note in filter(
+            None, [caveat, *verdict.shortfalls(result, self.solver.settings), *notes]
+        ):
             print_error(note)
         self.interruption.exit_if_come()
 
@@ -89,6 +89,4 @@ def asking(question: Question, output_format: str) -> Iterator[Asked]:
         budget = question.settings.budget(watcher)
         solver = question.solver(network, budget.share(0.5))
         query = solver.explain.given(network, solver.evidence)
-        is_marked = output_format in (*FOR_PEOPLE, "dot")
-        normal = shown_normal(network, query, budget) if is_marked else {}
-        yield Asked(solver, query, output_format, seconds, watcher, interruption, budget, normal)
+        yield Asked(solver, query, output_format, seconds, watcher, interruption, budget)

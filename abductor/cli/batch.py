@@ -96,6 +96,8 @@ def command(
         start = time.perf_counter()
         network, load_seconds = source.timed_load()
         solver = question.solver(network)
+        if caveat := solver.explain.given(network, solver.evidence).caveat(network):
+            note(caveat)
         file = stack.enter_context(open_cases(cases, network, encoding=source.encoding, **columns))
         is_shared = destination.is_stream and sys.stdout is not None and sys.stdout.isatty()
         is_shown = sys.stderr.isatty() and not is_shared

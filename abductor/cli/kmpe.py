@@ -7,6 +7,7 @@ import click
 from abductor.cli import options
 from abductor.cli.asking import FOR_PEOPLE, asking
 from abductor.cli.genetic_options import GENETIC
+from abductor.diagnosis.normal import known_normal
 
 
 @click.command("kmpe")
@@ -35,7 +36,7 @@ def command(question: options.Question, output_format: str, show_all: bool) -> N
     elif output_format == "dot":
         from abductor.formats.answers.dot import draw
 
-        asked.write(result, draw(result, asked.normal))
+        asked.write(result, draw(result, known_normal(result.network, result.query)))
     else:
         from abductor.formats.answers.writer import AnswerWriter
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import click
 
@@ -15,13 +16,16 @@ from abductor.diagnosis.information import (
     costs_of,
     open_bits,
     rank_candidates,
+    with_probabilities,
 )
+from abductor.diagnosis.suspects import UNCHECKED, narrowed, suspects_of
 from abductor.formats.answers.escapes import csv_line
 from abductor.formats.answers.writer import AnswerWriter
 from abductor.model.errors import InputError
 from abductor.model.printable import printable
 
-_SEARCH_SHARE = 0.5  # Of the time limit. The candidates get the rest.
+_SUSPECTS_SHARE = 0.4  # Of the time limit.
+_SEARCH_SHARE = 0.5  # Of what is left. The candidates get the rest.
 
 
 @click.command("next")
@@ -31,7 +35,7 @@ _SEARCH_SHARE = 0.5  # Of the time limit. The candidates get the rest.
     multiple=True,
     metavar="NAMES",
     help="What could be observed, as names or glob patterns.  "
-    "[default: the unobserved variables outside the explanation set]",
+    "[default: the model's observations, else all outside the explanation set]",
 )
 @click.option(
     "--costs",
@@ -49,7 +53,7 @@ def command(
     output_format: str,
     show_all: bool,
 ) -> None:
-    """What to observe next, to tell the leading explanations apart.
+    """What to observe next, to tell the suspects or the leading explanations apart.
 
     \b
     Example:
@@ -64,9 +68,12 @@ def command(
         names = [name for text in candidates for name in network.variable_names.split(text)]
         chosen = candidates_of(network, asked.query, names if candidates else None)
         costs = costs_of(network, costs_file, question.source.encoding)
-        result = asked.solver.solve(asked.query, asked.watcher, budget.share(_SEARCH_SHARE))
+        suspects = suspects_of(network, asked.query, budget.share(_SUSPECTS_SHARE))
+        query = narrowed(asked.query, suspects)
+        result = asked.solver.solve(query, asked.watcher, budget.share(_SEARCH_SHARE))
+        result = with_probabilities(result, question.settings, budget)
         ranked, stop = rank_candidates(result, chosen, costs, question.settings, budget)
-    notes = []
+    notes = [UNCHECKED] if suspects is None else []
     if stop:
         cause = "The interruption" if stop == "interrupt" else f"The {stop} limit"
         left = len(chosen) - len(ranked)
@@ -75,7 +82,9 @@ def command(
     if output_format in FOR_PEOPLE:
         from abductor.cli.render.next_view import next_view
 
-        asked.show("what to observe next", result, show_all, lambda v: next_view(v, ranked, notes))
+        summed = len(asked.query.explain) - len(query.explain)
+        lines = partial(next_view, ranked=ranked, summed=summed, notes=notes)
+        asked.show("what to observe next", result, show_all, lines)
     elif output_format == "csv":
         asked.write(result, _csv(ranked, fields), *notes)
     else:
@@ -86,7 +95,12 @@ def command(
             | {"outcomes": [_values(o, Outcome.__slots__) for o in one.outcomes]}
             for one in ranked
         ]
-        first = {"mass": result.mass, "bits": open_bits(result), "observations": observations}
+        first = {
+            "suspects": None if suspects is None else [network.variables[v].name for v in suspects],
+            "mass": result.mass,
+            "bits": open_bits(result),
+            "observations": observations,
+        }
         whole = replace(result, complete=False, stopped_by=stop) if stop else result
         pieces = AnswerWriter(network).json(whole, asked.load_seconds, **first, unranked=unranked)
         asked.write(result, pieces, *notes)

@@ -253,7 +253,7 @@ _NORMAL = click.option(
     "--normal",
     multiple=True,
     metavar="PATTERN=STATE",
-    help="The state that is no fault.  [default: the file's marks, else the likeliest state]",
+    help="The state that is no fault.  [default: by the file's marks]",
 )
 
 

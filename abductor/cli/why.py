@@ -38,7 +38,7 @@ def command(
         answer = why(
             asked.solver, asked.query, combine(network, supposed), asked.watcher, asked.budget
         )
-    notes = _shortfalls(answer)
+    notes = _shortfalls(answer, asked.interruption.has_come())
     if output_format in FOR_PEOPLE:
         from abductor.cli.render.why_view import WhyView
 
@@ -55,12 +55,9 @@ def command(
         )
 
 
-def _shortfalls(answer: Why) -> list[str]:
-    lacking = sum(
-        one.best_without is None
-        or (one.log_ratio is None and answer.rival is not None)
-        or (one.probability is None and answer.log_evidence is not None)
-        for one in answer.findings
-    )
-    note = f"For {lacking:,} of the findings, some figures are out of reach within the limits."
-    return [note] if lacking else []
+def _shortfalls(answer: Why, is_interrupted: bool) -> list[str]:
+    if not answer.unchecked:
+        return []
+    count = f"{len(answer.unchecked):,} of the {len(answer.findings):,} findings"
+    cause = "The interruption" if is_interrupted else "The limits"
+    return [f"{cause} left {count} unchecked, in whole or in part."]

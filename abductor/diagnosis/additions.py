@@ -7,14 +7,13 @@ from itertools import compress
 
 import numpy as np
 
-from abductor.diagnosis.normal import NormalLike, normal_states, stated_normal
-from abductor.diagnosis.probabilities import is_generative, log_probabilities
+from abductor.diagnosis.normal import NormalLike, likeliest_states, marked_normal, stated_normal
+from abductor.diagnosis.probabilities import is_generative, is_spent, log_probabilities, marginals
 from abductor.engine.solver import Solver
-from abductor.inference.marginals import in_blocks, marginals
+from abductor.inference.marginals import in_blocks
 from abductor.inference.problem import weights_of
 from abductor.model.arrays import Floats
 from abductor.model.budget import Budget, Stopped
-from abductor.model.errors import LimitError
 from abductor.model.evidence import Finding, combine, state_finding
 from abductor.model.result import Result
 
@@ -28,14 +27,14 @@ def diagnosing(solver: Solver, normal: NormalLike | None, budget: Budget | None 
     if normal is not None or settings.filter.counts_faults:
         variables = explain.given(network, solver.evidence).explain
         stated = stated_normal(network, variables, () if normal is None else normal)
-        known = normal_states(network, variables, stated, budget or settings.budget())
-        if unknown := [network.variables[v].name for v in variables if v not in known]:
-            others = f" and of {len(unknown) - 1:,} more" * (len(unknown) > 1)
-            raise LimitError(
-                f"the prior of {unknown[0]}{others} is out of reach within the limits, so the "
-                "faults are not known; give the normal states with --normal 'PATTERN=STATE'"
-            )
-        explain = replace(explain, normal=known)
+        known = marked_normal(network, variables) | {v: stated[v] for v in variables if v in stated}
+        unknown = [variable for variable in variables if variable not in known]
+        if settings.filter.counts_faults:
+            assumed = likeliest_states(network, unknown, budget or settings.budget())
+            explain = replace(explain, normal=known | assumed, assumed=tuple(assumed))
+        else:
+            faultless = {variable: np.ones(network.cards[variable], bool) for variable in unknown}
+            explain = replace(explain, normal=known | faultless)
     asked = {add_posteriors: settings.posteriors, add_fault_figures: settings.filter.minimal}
     return replace(solver, explain=explain, additions=tuple(compress(asked, asked.values())))
 
@@ -87,6 +86,8 @@ def add_fault_figures(results: list[Result], budget: Budget) -> list[Result]:
     is_plain = is_generative(network)
     log_total = np.zeros(1) if is_plain else logs([[]])
     for start in range(0, len(cases), _MOST_CASES):
+        if is_spent(budget):
+            break
         block = cases[start : start + _MOST_CASES]
         log_evidence = np.array([result.log_evidence for result, _, _ in block])
         before = log_priors([faults for _, faults, _ in block])

@@ -3,22 +3,25 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
 
+from abductor.diagnosis.probabilities import exact_marginals, log_evidence_of, marginals
+from abductor.diagnosis.suspects import narrowed
 from abductor.engine.settings import Settings, limit_error
+from abductor.engine.solver import Solver
 from abductor.formats.text import FilePath
-from abductor.inference.marginals import in_blocks, marginals, marginals_in_groups
+from abductor.inference.marginals import in_blocks
 from abductor.inference.problem import weights_of
 from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Budget, Stopped
-from abductor.model.errors import InputError, LimitError
+from abductor.model.errors import InputError
 from abductor.model.evidence import Labelled
 from abductor.model.names import as_names
 from abductor.model.network import Network
-from abductor.model.query import Query, variables_matching
+from abductor.model.query import ExplanationSet, Query, variables_matching
 from abductor.model.result import Result, Stop
 
 _LEADING = 10
@@ -54,9 +57,21 @@ def open_bits(result: Result) -> float:
 
 
 def candidates_of(network: Network, query: Query, names: str | Iterable[str] | None) -> list[int]:
-    """By default all that is unobserved, less a chosen explanation set: that is the question."""
+    """Return the unobserved variables among `names`, or by default those that can be observed.
+
+    Those are the model's observations. If it marks none, they are all the variables outside a
+    chosen explanation set, since that set is the question.
+    """
     observed = {v for v, finding in query.evidence.items() if finding.state is not None}
-    if names is None:
+    marked = tuple(v for v, variable in enumerate(network.variables) if variable.is_observation)
+    if names is None and marked:
+        if observed.issuperset(marked):
+            raise InputError(
+                "all that the model marks as an observation is observed already; "
+                "name other candidates with -c"
+            )
+        chosen = marked
+    elif names is None:
         left_out = observed if query.is_total else observed | set(query.explain)
         others = tuple(v for v in range(len(network.variables)) if v not in left_out)
         chosen = others or query.explain
@@ -83,6 +98,41 @@ def costs_of(
     return costs
 
 
+def with_probabilities(result: Result, settings: Settings, budget: Budget) -> Result:
+    """Return `result` with the P(evidence) that a ranking needs, or raise a `LimitError`."""
+    if result.log_evidence is not None:
+        return result
+    weights = weights_of(result.network, [result.query.evidence])
+    failure = "no candidate could be ranked"
+    log_evidence = log_evidence_of(result.network, weights, settings, budget, failure)
+    return replace(result, log_evidence=log_evidence, log_evidence_bounds=(log_evidence,) * 2)
+
+
+def rank_by_suspects(
+    result: Result,
+    suspects: tuple[int, ...] | None,
+    candidates: Sequence[int],
+    costs: Mapping[int, float],
+    settings: Settings,
+    budget: Budget,
+) -> list[Observation]:
+    """Rank the candidates by what they tell about the `suspects`, with outcomes about `result`.
+
+    As many explanations of the suspects are weighed as `result` lists.
+    """
+    network, query = result.network, narrowed(result.query, suspects)
+    if query is result.query:
+        return rank_candidates(result, candidates, costs, settings, budget)[0]
+    search = replace(settings, k=len(result.states), joint_only=True)
+    listed = Solver(network, {}, ExplanationSet(), search).solve(query, budget=budget.share(0.4))
+    listed = replace(listed, log_evidence=result.log_evidence)
+    ranked, _ = rank_candidates(listed, candidates, costs, settings, budget.share(0.7))
+    finished = [network.variable_names.index(one.variable) for one in ranked]
+    about_result, _ = rank_candidates(result, finished, costs, settings, budget)
+    outcomes = {one.variable: one.outcomes for one in about_result}
+    return [replace(o, outcomes=outcomes[o.variable]) for o in ranked if o.variable in outcomes]
+
+
 @np.errstate(all="ignore")
 def rank_candidates(
     result: Result,
@@ -102,7 +152,8 @@ def rank_candidates(
             finished[variable] = tally.observation(own.name, own.states, costs.get(variable))
     except Stopped as stop:
         if not finished:
-            raise limit_error("no candidate could be ranked", stop, settings) from None
+            failure = "no candidate could be ranked"
+            raise limit_error(failure, stop, settings, "name others with -c") from None
         stopped = stop.reason
     return sorted((finished[v] for v in candidates if v in finished), key=_order), stopped
 
@@ -135,7 +186,7 @@ class _Tally:
     def observation(self, name: str, states: Sequence[str], cost: float | None) -> Observation:
         rest = np.maximum(self._posterior - self._best * self._listed, 0)
         noise = self._best * self._noise + _entropy(rest) - _entropy(rest.sum(keepdims=True))
-        bits = max(round(_entropy(self._posterior) - noise, 12), 0.0)
+        bits = max(0.0, round(_entropy(self._posterior) - noise, 12))
         ranks, joints = self._favours.tolist(), (self._best * self._most).tolist()
         rows = zip(states, self._posterior.tolist(), ranks, joints, strict=True)
         outcomes = tuple(
@@ -174,21 +225,13 @@ def _tallies(
     def looked_up(variable: int, rows: slice) -> Floats:
         if variable in fixed:
             return is_in_state(variable, rows)
-        states = np.array([fixed[parent][rows] for parent in network.parents(variable)], np.intp)
-        return network.factors[variable].given(states.T).T
+        return _table_rows(network, variable, fixed, rows)
 
-    # Should time run out, those on which the leading explanations differ most have had their turn.
-    spreads = {
-        variable: np.ptp(1.0 * looked_up(variable, slice(_LEADING)), axis=1).max()
-        for variable in candidates
-        if variable in fixed or _is_leaf_below(network, query, variable, fixed.keys())
-    }
-    order = sorted(candidates, key=lambda variable: -spreads.get(variable, 0))
-    for group in marginals_in_groups(network, evidence, tuple(order), budget):
+    for group in exact_marginals(network, evidence, _by_promise(result, candidates, fixed), budget):
         hidden = {}
         for variable, posterior in group.items():
             tally = _Tally(posterior[:, 0], best)
-            if variable not in spreads:
+            if not (variable in fixed or _is_leaf_below(network, query, variable, fixed.keys())):
                 hidden[variable] = tally
                 continue
             for rows in runs(len(posterior) * (len(network.parents(variable)) + 1)):
@@ -196,12 +239,42 @@ def _tallies(
             yield variable, tally
         wanted = tuple(hidden)
         for rows in runs(sum(network.cards[v] for v in query.explain + wanted)) if hidden else ():
-            weights = {**evidence, **{v: is_in_state(v, rows).astype(float) for v in query.explain}}
-            for block, own in in_blocks(network, weights, len(odds[rows]), wanted, budget):
+            weights = {**evidence, **{v: is_in_state(v, rows) for v in query.explain}}
+            for block, some in in_blocks(network, weights, len(odds[rows]), wanted, budget):
                 start = rows.start + block.start + 1
-                for variable, likelihoods in marginals(network, own, wanted, budget).items():
+                for variable, likelihoods in marginals(network, some, wanted, budget).items():
                     hidden[variable].add(start, odds[rows][block], likelihoods)
         yield from hidden.items()
+
+
+def _by_promise(
+    result: Result, candidates: Sequence[int], fixed: Mapping[int, Ints]
+) -> tuple[int, ...]:
+    """Return first those on which the leading explanations differ most, should time run out.
+
+    For this guess, a root that is summed out takes its likeliest state.
+    """
+    network, leading = result.network, slice(_LEADING)
+    states = {
+        factor.scope[0]: np.broadcast_to(factor.table.argmax(), result.log_joints.shape)
+        for factor in network.factors
+        if len(factor.scope) == 1
+    } | dict(fixed)
+
+    def spread(variable: int) -> float:
+        if variable in fixed:
+            return float(np.ptp(fixed[variable][leading]) > 0)
+        if _is_leaf_below(network, result.query, variable, states.keys()):
+            return float(np.ptp(_table_rows(network, variable, states, leading), axis=1).max())
+        return 0.0
+
+    return tuple(sorted(candidates, key=spread, reverse=True))
+
+
+def _table_rows(network: Network, variable: int, fixed: Mapping[int, Ints], rows: slice) -> Floats:
+    """Return P(state | the parents' states in these rows), as (states, rows)."""
+    states = np.array([fixed[parent][rows] for parent in network.parents(variable)], np.intp)
+    return network.factors[variable].given(states.T).T
 
 
 def _is_leaf_below(network: Network, query: Query, variable: int, fixed: Set[int]) -> bool:
@@ -212,11 +285,7 @@ def _is_leaf_below(network: Network, query: Query, variable: int, fixed: Set[int
 
 
 def _probabilities(result: Result) -> Floats:
-    if result.probabilities is None:
-        raise LimitError(
-            "the candidates cannot be ranked without P(evidence), which is out of reach within "
-            "the limits; raise --time-limit or --memory-limit"
-        )
+    assert result.probabilities is not None, "`with_probabilities` comes first"
     return result.probabilities
 
 

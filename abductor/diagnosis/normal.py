@@ -5,33 +5,55 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from abductor.diagnosis.probabilities import priors
+from abductor.formats.text import listed
 from abductor.model.arrays import Bools
 from abductor.model.budget import Budget
-from abductor.model.errors import InputError
+from abductor.model.errors import InputError, LimitError
 from abductor.model.evidence import finding_of
 from abductor.model.names import split_list
 from abductor.model.network import Network
-from abductor.model.query import Normal
+from abductor.model.query import Normal, Query
 from abductor.model.result import TIE
 
 type NormalLike = str | Iterable[str] | Mapping[str, object]
 """Texts of the form `PATTERN=STATE,...`, or a mapping from names and patterns to states."""
 
 
-def normal_states(
-    network: Network, variables: Collection[int], stated: Normal, budget: Budget
-) -> dict[int, Bools]:
-    """What the user stated, else what the file marks, else the most probable before any evidence.
+def known_normal(network: Network, query: Query) -> Normal:
+    """Return the normal states of the explained variables that are known to have a fault."""
+    normal = marked_normal(network, query.explain) if query.normal is None else query.normal
+    assumed = set(query.assumed)
+    return {
+        v: normal[v]
+        for v in query.explain
+        if v in normal and v not in assumed and not normal[v].all()
+    }
 
-    States that tie for that are all normal. A variable whose prior is out of reach is left out.
+
+def marked_normal(network: Network, variables: Iterable[int]) -> dict[int, Bools]:
+    """Return the normal states of those of `variables` whose faults the model marks."""
+    return {
+        variable: ~np.isin(np.arange(network.cards[variable]), faults)
+        for variable in variables
+        if (faults := network.variables[variable].faults)
+    }
+
+
+def likeliest_states(
+    network: Network, variables: Collection[int], budget: Budget
+) -> dict[int, Bools]:
+    """Return what a filter takes for normal where that is not known, the most doubtful first.
+
+    That is the likeliest state before any evidence, with any that tie with it.
     """
-    normal = {variable: stated[variable] for variable in variables if variable in stated}
-    for variable in variables:
-        if variable not in normal and (faults := network.variables[variable].faults):
-            normal[variable] = ~np.isin(np.arange(network.cards[variable]), faults)
-    for variable, prior in priors(network, set(variables) - normal.keys(), budget).items():
-        normal[variable] = prior >= prior.max() * (1 - TIE)
-    return normal
+    found = priors(network, variables, budget)
+    if missing := [network.variables[v].name for v in variables if v not in found]:
+        raise LimitError(
+            f"the normal states of {listed(missing, 1)} are not known, and the likeliest states "
+            "are out of reach within the limits; give --normal 'PATTERN=STATE'"
+        )
+    by_doubt = sorted(found, key=lambda variable: found[variable].max())
+    return {v: found[v] >= found[v].max() * (1 - TIE) for v in by_doubt}
 
 
 def stated_normal(network: Network, variables: Collection[int], normal: NormalLike) -> Normal:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
-from abductor.diagnosis.probabilities import log_probabilities, priors
+from abductor.diagnosis.probabilities import is_spent, log_probabilities, priors
 from abductor.engine.settings import Settings, Watcher
 from abductor.engine.solver import Solver
 from abductor.model.arrays import Floats, Ints
@@ -23,6 +23,8 @@ from abductor.model.result import TIE, Result
 
 _DEPTHS = 100, 1000, 10_000  # How far down the rival's rank is looked for, in turn.
 _MOST_STATES = 2_000_000
+_CASES_AT_ONCE = 256
+_LEAST_SHARE = 1 / 8  # Of the time left, for one search. With less, none of many might finish.
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,17 @@ class Why(Result):
     conflict: float | None
     """ln(the product of each finding's own probability / P(evidence)). Above 0, they conflict."""
 
+    @property
+    def unchecked(self) -> list[str]:
+        """The variables of the findings for which the limits left some figure out."""
+        return [
+            one.variable
+            for one in self.findings
+            if one.best_without is None
+            or (one.log_ratio is None and self.rival is not None)
+            or (one.probability is None and self.log_evidence is not None)
+        ]
+
 
 @np.errstate(all="ignore")
 def why(
@@ -77,7 +90,10 @@ def why(
     try:
         found = inquiry.best_with(hypothesis) if hypothesis else inquiry.second()
     except LimitError:
-        raise LimitError("no rival was found; raise --time-limit or --memory-limit") from None
+        way_out = "; raise --time-limit or --memory-limit"
+        if budget.is_interrupted():
+            way_out = " before the interruption"
+        raise LimitError(f"no rival was found{way_out}") from None
     states, rival = found or (None, None)
     return Why(
         **{own.name: getattr(result, own.name) for own in fields(result)},
@@ -148,35 +164,42 @@ class _Inquiry:
         return _known(round(apart - self._log_evidence + self._logs({}, 1, 0.25)[0], 12))
 
     def influences(self, rival: Ints | None, rival_log_joint: float) -> list[Influence]:
-        """Case i of one block is the evidence without finding i."""
-        evidence, result = self._query.evidence, self._result
-        count = len(evidence)
-        without = {v: np.repeat(f.weights[:, None], count, axis=1) for v, f in evidence.items()}
-        for case, weights in enumerate(without.values()):
-            weights[:, case] = 1
-
-        def scores(states: Ints) -> Floats:
-            weights = dict(without)
-            for variable, state in zip(self._query.explain, states.tolist(), strict=True):
-                only = (np.arange(self._network.cards[variable]) == state).astype(float)
-                weights[variable] = (
-                    only[:, None] * without[variable] if variable in without else only
-                )
-            return self._logs(weights, count, 0.25)
-
-        first = scores(result.states[0])
-        second = math.nan if rival is None else scores(rival)
+        """Return one for each finding. Those that count most for rank 1 are withdrawn first."""
+        variables, result = [*self._query.evidence], self._result
+        unknown = np.full(len(variables), math.nan)
+        first = self._logs_without(result.states[0], 0.3)
+        second = unknown if rival is None else self._logs_without(rival, 0.45)
+        totals = unknown if result.log_evidence is None else self._logs_without(None, 0.5)
         ratios = np.round(result.log_joints[0] - rival_log_joint - first + second, 12) + 0.0
-        is_known = result.log_evidence is not None
-        totals = self._logs(without, count, 0.5) if is_known else np.full(count, math.nan)
-        influences = []
-        for case, variable in enumerate(evidence):
-            share = min(2 / (count - case), 1)
-            best = self._best_without(variable, first[case], totals[case], share)
+        influences = {}
+        for done, case in enumerate(np.argsort(-ratios, kind="stable").tolist()):
+            share = min(max(2 / (len(variables) - done), _LEAST_SHARE), 1)
+            best = self._best_without(variables[case], first[case], totals[case], share)
             probability = _known(np.exp(self._log_evidence - totals[case]))
-            name = self._network.variables[variable].name
-            influences.append(Influence(name, _known(ratios[case]), probability, best))
-        return influences
+            name = self._network.variables[variables[case]].name
+            influences[case] = Influence(name, _known(ratios[case]), probability, best)
+        return [influences[case] for case in sorted(influences)]
+
+    def _logs_without(self, states: Ints | None, share: float) -> Floats:
+        """Return, for each finding, ln P(all the others), jointly with an explanation if given."""
+        network, budget = self._network, self._budget.share(share)
+        found = {variable: finding.weights for variable, finding in self._query.evidence.items()}
+        explained = {}
+        if states is not None:
+            for variable, state in zip(self._query.explain, states.tolist(), strict=True):
+                explained[variable] = (np.arange(network.cards[variable]) == state).astype(float)
+        both = explained | {v: weights * explained.get(v, 1) for v, weights in found.items()}
+        logs = np.full(len(found), math.nan)
+        for start in range(0, len(found), _CASES_AT_ONCE):
+            if is_spent(budget):
+                break
+            withdrawn, weights = [*found][start : start + _CASES_AT_ONCE], dict(both)
+            for case, variable in enumerate(withdrawn):
+                weights[variable] = np.repeat(both[variable][:, None], len(withdrawn), axis=1)
+                weights[variable][:, case] = explained.get(variable, 1)
+            cases = slice(start, start + len(withdrawn))
+            logs[cases] = log_probabilities(network, weights, len(withdrawn), budget)
+        return logs
 
     def _best_without(
         self, variable: int, log_joint: float, log_total: float, share: float
@@ -184,6 +207,8 @@ class _Inquiry:
         """Rank 1 stays if it then holds half of the mass, and also if it ties."""
         found = self._result
         if not log_joint - log_total >= math.log(0.5):
+            if is_spent(self._budget):
+                return None
             others = {v: finding for v, finding in self._query.evidence.items() if v != variable}
             try:
                 found = self._best(others, share)
@@ -201,6 +226,8 @@ class _Inquiry:
 
     def _solve(self, query: Query, share: float, k: int, filter: Filter) -> Result:
         """By the default method, in a `share` of the time that is left."""
+        if is_spent(self._budget):
+            raise LimitError
         settings = Settings(k, seed=self._solver.settings.seed, filter=filter, joint_only=True)
         solver = replace(self._solver, settings=settings, additions=())
         return solver.solve(query, self._watcher, self._budget.share(share))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
 
 from abductor.model.arrays import Bools
 from abductor.model.errors import InputError
@@ -11,7 +11,12 @@ from abductor.model.names import as_names
 from abductor.model.network import Network
 
 type Normal = Mapping[int, Bools]
-"""Which states of a variable are normal. The others are faults. A missing variable has none."""
+"""Which states of each variable are normal. The others are faults.
+
+A variable of which that is not known has no fault: all its states count as normal.
+"""
+
+_MOST_NAMED = 12
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,10 +26,41 @@ class Query:
     """The variables of an explanation, in the order shown. Observed ones may be among them."""
     is_total: bool
     normal: Normal | None = None
-    assumed: frozenset[int] = frozenset()
-    """The variables of `normal` whose likeliest state a filter had to take for normal."""
+    assumed: tuple[int, ...] = ()
+    """The variables whose likeliest state a filter took for normal, the most doubtful first."""
     defaulted: frozenset[int] = frozenset()
     """The variables of `evidence` whose finding is the model's default, for want of another."""
+
+    def assumed_normal(self, network: Network) -> dict[str, list[str]]:
+        """Return the states that a filter took for normal, by the explained variable's name."""
+        normal, variables, explained = self.normal or {}, network.variables, set(self.explain)
+        return {
+            variables[v].name: [*compress(variables[v].states, normal[v])]
+            for v in self.assumed
+            if v in explained
+        }
+
+    def assumption(self, network: Network, names_all: bool = False) -> str:
+        """Return the sentences that say what a filter took for normal, or "" if it took nothing."""
+        assumed = self.assumed_normal(network)
+        if not assumed:
+            return ""
+        texts = [f"{name}={'|'.join(states)}" for name, states in assumed.items()]
+        return (
+            "To count faults, the likeliest state before any finding was assumed to be normal: "
+            f"{', '.join(texts) if names_all else _some(texts)}. If that is wrong, give --normal."
+        )
+
+    def caveat(self, network: Network) -> str:
+        """Return what a reader of the field `faults` must know, or "" if there is nothing."""
+        if self.normal is None or self.assumed:
+            return self.assumption(network)
+        unknown = [network.variables[v].name for v in self.explain if self.normal[v].all()]
+        if not unknown:
+            return ""
+        return (
+            f"No fault is known of {_some(unknown)}, so `faults` never lists those; see --normal."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +74,7 @@ class ExplanationSet:
     """Known where the user has asked about faults."""
     outright: frozenset[int] = field(default=frozenset(), repr=False, compare=False)
     """Those of `named` that were given by name, or are targets, rather than match a pattern."""
-    assumed: frozenset[int] = field(default=frozenset(), repr=False, compare=False)
+    assumed: tuple[int, ...] = field(default=(), repr=False, compare=False)
     """As in a `Query`."""
     default_findings: Evidence = field(default_factory=dict, repr=False, compare=False)
     """The model's default observations. Each holds in the cases with no finding in its place."""
@@ -123,3 +159,9 @@ def default_findings(network: Network) -> Evidence:
         for number, variable in enumerate(network.variables)
         if variable.default_state is not None
     }
+
+
+def _some(texts: list[str]) -> str:
+    if len(texts) <= _MOST_NAMED:
+        return ", ".join(texts)
+    return f"{', '.join(texts[:_MOST_NAMED])} and {len(texts) - _MOST_NAMED:,} more"

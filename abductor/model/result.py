@@ -103,6 +103,11 @@ class Result:
             for v in self.query.explain
         }
 
+    @property
+    def assumed_normal(self) -> dict[str, list[str]] | None:
+        """The states that a filter took for normal because they are likeliest; None if none."""
+        return self.query.assumed_normal(self.network) or None
+
     @cached_property
     def is_fault(self) -> Bools:
         """For each of `states`; nothing is one unless faults were asked about."""
@@ -154,5 +159,9 @@ class Result:
 
     def _repr_html_(self) -> str:
         """How a notebook shows it."""
+        from html import escape
+
         table = self.to_frame().to_html(index=False, max_rows=60, max_cols=40, na_rep="")
+        if caveat := self.query.caveat(self.network):
+            table += f"\n<p>{escape(caveat)}</p>"
         return "\n".join(map(printable, table.split("\n")))

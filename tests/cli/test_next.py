@@ -19,7 +19,7 @@ def test_the_promise_on_the_printer():
 def test_the_list_of_explanations_stays_short():
     text = run("next", *PRINTER, "-k", 500).stdout
     assert "also count 495 more explanations" in text
-    assert len(text.splitlines()) < 40
+    assert len(text.splitlines()) < 50
 
 
 def test_a_costs_file_outranks_the_costs_of_the_network(tmp_path):

@@ -2,9 +2,11 @@
 
 import math
 import re
+from itertools import count
 
 import pytest
 
+from abductor.diagnosis import why
 from tests.cli.helpers import answer, prose, run
 
 SMOKER = "why", "asia", "-e", "xray=yes,smoke=yes", "-x", "lung,tub"
@@ -22,7 +24,7 @@ def test_json_is_that_of_kmpe_with_the_case_for_rank_1():
 
 
 def test_it_leads_with_plain_sentences():
-    text = prose(*SMOKER, "--hypothesis", "tub=yes")
+    text = prose(*SMOKER, "--hypothesis", "tub=yes", "--normal", "*=no")
     assert text.startswith(
         "asia, given xray=yes, smoke=yes Rank 1 (lung=yes) is 10.6 times likelier than rank 3 "
         "(tub=yes). In all, tub=yes has a chance of 6.72%. Of the findings, smoke=yes speaks most "
@@ -60,10 +62,36 @@ def test_a_hypothesis_with_a_typo_is_refused():
 
 
 def test_a_difference_from_rank_1_is_not_passed_off_as_a_whole_explanation():
-    text = prose(*SMOKER, "--all")
+    text = prose(*SMOKER, "-x", "asia,xray,smoke")
     assert "Rank 1 (with lung=yes) is 2.18 times likelier than rank 2 (with lung=no)" in text
     assert "% as 1, but lung=no" in text
 
 
 def test_columns_with_nothing_to_say_are_left_out():
     assert "Finding Favours Times Best without it" in prose(*SMOKER, "--joint-only")
+
+
+def test_the_scale_of_a_likelihood_changes_no_word():
+    def reasons(weights):
+        text = prose("why", "asia", "-e", "xray=yes", "-x", "tub,lung", "--likelihood", weights)
+        return text.replace(weights, "dysp").split("P(evidence)")[0]
+
+    assert reasons("dysp=0.002,0.001") == reasons("dysp=1,0.5") == reasons("dysp=40,20")
+    assert "The least expected is xray=yes" in reasons("dysp=0.002,0.001")
+
+
+@pytest.mark.parametrize("steps", [0, 12])
+def test_findings_that_were_not_checked_are_called_so(steps, monkeypatch):
+    names = [v["name"] for v in answer("inspect", "hepar2")["variables"] if "absent" in v["states"]]
+    findings = ",".join(f"{name}=absent" for name in names[-20:])
+    asked = "why", "hepar2", "-e", findings, "-x", ",".join(names[:8])
+    assert "unchecked" not in prose(*asked)
+    calls = count()
+    monkeypatch.setattr(why, "_CASES_AT_ONCE", 2)
+    monkeypatch.setattr(why, "is_spent", lambda budget: next(calls) >= steps)
+    text = prose(*asked)
+    assert "The limits left 20 of the 20 findings unchecked" in text
+    assert re.search(r"--all shows \d+ more findings, all unchecked", text)
+    assert ("Of the 4 findings that could be checked" in text) == bool(steps)
+    for claim in "matter less", "No single finding", "stays first", "do not conflict":
+        assert claim not in text

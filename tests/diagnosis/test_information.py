@@ -1,5 +1,6 @@
 """What to observe next, against enumeration."""
 
+import math
 import tracemalloc
 
 import numpy as np
@@ -11,7 +12,7 @@ from abductor.engine.settings import Settings
 from abductor.model.budget import Budget
 from abductor.model.network import Factor, Network
 from abductor.model.variable import Variable
-from tests.diagnosis.cases import given, questions
+from tests.diagnosis.cases import FILES, given, questions
 from tests.support import marginal
 
 FAULTS = "Prt?[nra]*", "PTROFFLINE", "FllCrrptdBffr"
@@ -97,3 +98,50 @@ def test_a_stop_leaves_the_candidates_that_are_finished(long_list):
     assert stop == "interrupt"
     assert 0 < len(some) < 200
     assert set(some) < set(whole)
+
+
+def test_only_what_the_model_marks_as_an_observation_is_offered():
+    result = abductor.kmpe(FILES / "unobservable.xdsl")
+    ranked = abductor.next_observations(result)
+    assert [(o.variable, round(o.bits, 3)) for o in ranked] == [
+        ("Insulation", 0.267),
+        ("Hum", 0.11),
+    ]
+    assert abductor.next_observations(result, "*")[1].variable == "WaterInMotor"
+    with pytest.raises(abductor.InputError, match="name other candidates with -c"):
+        abductor.next_observations(
+            abductor.kmpe(result.network, {"Hum": "no", "Insulation": "low"})
+        )
+
+
+def test_a_rare_outcome_keeps_its_probability():
+    [one] = abductor.next_observations(abductor.kmpe(FILES / "rare.xdsl", explain="D*"), "F")
+    chance = -math.expm1(20 * math.log1p(-0.01 * 1e-13))
+    assert (one.outcomes[0].state, str(one.bits)) == ("present", "0.0")
+    assert one.outcomes[0].probability == pytest.approx(chance, rel=1e-9, abs=0)
+    posterior = abductor.kmpe(FILES / "rare.xdsl", explain="F", posteriors=True).posteriors["F"]
+    assert posterior["present"] == pytest.approx(chance, rel=1e-9, abs=0)
+
+
+def test_a_result_without_probabilities_gets_them():
+    asked = "asia", {"dysp": "yes"}, ["lung", "tub"]
+    without = abductor.next_observations(abductor.kmpe(*asked, joint_only=True))
+    bits = [one.bits for one in abductor.next_observations(abductor.kmpe(*asked))]
+    assert [one.bits for one in without] == pytest.approx(bits)
+
+
+def test_the_advice_for_a_sum_out_of_reach_works():
+    rng, causes = np.random.default_rng(0), [f"D{number}" for number in range(120)]
+    links = [(c, f"F{f}", 0.5) for f in range(41) for c in rng.choice(causes, 30, replace=False)]
+    clinic = abductor.noisy_or(dict.fromkeys(causes, 0.01), 0.01, links)
+
+    def ranked(positive, **limits):
+        findings = {f"F{number}": "present" for number in range(positive)}
+        result = abductor.kmpe(clinic, findings, k=1, joint_only=True, max_faults=1)
+        return abductor.next_observations(result, "F40", **limits)
+
+    with pytest.raises(abductor.LimitError, match=r"40 positive findings.* Keep the 12 "):
+        ranked(40)
+    with pytest.raises(abductor.LimitError, match="raise --memory-limit"):
+        ranked(12, memory_limit="1K")
+    assert [one.variable for one in ranked(12)] == ["F40"]

@@ -1,10 +1,13 @@
 """Which states are normal: as stated, as the file marks them, or by the priors."""
 
+import pandas as pd
 import pytest
 
 import abductor
 from abductor.diagnosis import probabilities
 from abductor.model.budget import Budget
+from tests.cli.helpers import run
+from tests.diagnosis.cases import FILES
 
 
 def normal_of(network, explain, **options):
@@ -72,3 +75,19 @@ def test_priors_are_computed_once():
 def test_no_fault_is_counted_without_a_prior():
     with pytest.raises(abductor.LimitError, match="--normal"):
         normal_of("alarm", "BP", memory_limit=100)
+
+
+def test_every_way_to_many_answers_says_what_a_filter_assumed(tmp_path):
+    aged, frame, explain = FILES / "aged.bif", pd.DataFrame({"Drip": ["yes"]}), ["Seal", "Belt"]
+    assumption = "assumed to be normal: Seal=failed, Belt=ok"
+    [result] = abductor.kmpe_many(aged, [{"Drip": "yes"}], explain, max_faults=1)
+    assert result.assumed_normal == {"Seal": ["failed"], "Belt": ["ok"]}
+    assert assumption in result._repr_html_()
+    assert abductor.kmpe(aged, max_faults=1, normal="*=ok,Drip=no").assumed_normal is None
+    with pytest.warns(UserWarning, match=assumption):
+        abductor.kmpe_frame(aged, frame, explain, max_faults=1)
+    frame.to_csv(cases := tmp_path / "cases.csv", index=False)
+    with pytest.warns(UserWarning, match=assumption):
+        abductor.run_batch(aged, cases, tmp_path / "a.csv", explain, max_faults=1)
+    batch = run("batch", aged, cases, "-x", "Seal,Belt", "--minimal", "-o", tmp_path / "b.csv")
+    assert assumption in batch.stderr

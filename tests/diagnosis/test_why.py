@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 
 import abductor
+from abductor.diagnosis import probabilities, why
+from abductor.engine.settings import Watcher
+from abductor.engine.solver import Solver
+from abductor.model.budget import Budget
 from tests.diagnosis.cases import faults_by_prior, given, questions
 from tests.support import joint, marginal
 
@@ -104,3 +108,29 @@ def test_a_rival_that_a_filter_hides_has_no_rank(k):
     asked = {"explain_targets": True, "minimal": True, "hypothesis": {"Plugs": "fouled"}}
     rival = abductor.why("engine", findings, k=k, **asked).rival
     assert (rival.rank, rival.assignment["Coil"]) == (None, "failing")
+
+
+def test_findings_are_withdrawn_alike_in_runs_of_any_length(monkeypatch):
+    asked = "alarm", {"BP": "LOW", "CVP": "HIGH", "HRBP": "HIGH", "HISTORY": "TRUE", "HR": "!=LOW"}
+    whole = abductor.why(*asked).findings
+    monkeypatch.setattr(why, "_CASES_AT_ONCE", 2)
+    for one, other in zip(abductor.why(*asked).findings, whole, strict=True):
+        assert (one.variable, one.best_without) == (other.variable, other.best_without)
+        assert one.log_ratio == pytest.approx(other.log_ratio, abs=1e-9)
+        assert one.probability == pytest.approx(other.probability)
+
+
+def test_no_work_begins_once_the_budget_is_spent(monkeypatch):
+    solver = abductor.compile("alarm", evidence={"BP": "LOW", "CVP": "HIGH", "HRBP": "HIGH"})
+    searches, sums = [], []
+
+    def solve(*arguments, solve=Solver.solve):
+        searches.append(solve(*arguments))
+        return searches[-1]
+
+    monkeypatch.setattr(Solver, "solve", solve)
+    monkeypatch.setattr(probabilities, "in_blocks", lambda *arguments: sums.append(arguments))
+    budget = Budget(is_interrupted=lambda: bool(searches))
+    answer = why.why(solver, solver.query([]), {}, Watcher(), budget)
+    assert (len(searches), sums) == (1, [])
+    assert answer.unchecked == ["BP", "CVP", "HRBP"]

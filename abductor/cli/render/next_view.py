@@ -1,21 +1,28 @@
 """What to observe next, for people."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from abductor.cli.render.page import Row
 from abductor.cli.render.verdict import counted, percent
 from abductor.cli.render.view import View
 from abductor.cli.render.wording import state_label, variable_label
 from abductor.diagnosis.information import Observation, Outcome, open_bits
+from abductor.formats.text import listed
 
 _MOST_CANDIDATES = 8
 _MOST_EXPLANATIONS = 5  # Besides those that an outcome favours.
 _MOST_OUTCOMES = 6
+_MOST_SUSPECTS = 12
 _NEGLIGIBLE = 1e-6
 
 
-def next_view(view: View, ranked: Sequence[Observation], notes: Sequence[str]) -> Iterator[str]:
+def next_view(
+    view: View, ranked: Sequence[Observation], summed: int, notes: Sequence[str]
+) -> Iterator[str]:
+    """Yield the page. `summed` counts the variables that were left out for being no suspects."""
     page, result = view.page, view.result
+    view = replace(view, is_of_suspects=bool(summed))
     telling = [one for one in ranked if one.bits > 0]
     shown = ranked if view.show_all else telling[:_MOST_CANDIDATES]
     leading = range(len(result.states))[: None if view.show_all else _MOST_EXPLANATIONS]
@@ -25,7 +32,9 @@ def next_view(view: View, ranked: Sequence[Observation], notes: Sequence[str]) -
     states = result.states[rows]
     yield view.question()
     yield page.section("Explanations")
-    yield from view.ranking(view.wording(states), states, result.log_joints[rows], ranks)
+    yield from view.excerpt(view.wording(states), states, result.log_joints[rows], ranks)
+    if summed:
+        yield page.paragraph(_suspects(view, summed), "dim")
     if len(rows) < len(result.states):
         hidden = counted(len(result.states) - len(rows), "more explanation")
         yield page.paragraph(f"The figures below also count {hidden}.", "dim")
@@ -41,6 +50,8 @@ def next_view(view: View, ranked: Sequence[Observation], notes: Sequence[str]) -
         if len(shown) < len(ranked):
             note += f" --all shows {counted(len(ranked) - len(shown), 'more candidate')}."
         yield page.paragraph(note, "dim")
+    elif notes and len(result.states) > 1:
+        yield page.paragraph("No candidate that was ranked would tell these explanations apart.")
     elif (result.mass or 0) < _NEGLIGIBLE:
         yield page.paragraph(
             "These explanations are so improbable that no candidate says much about them. "
@@ -50,6 +61,16 @@ def next_view(view: View, ranked: Sequence[Observation], notes: Sequence[str]) -
         yield page.paragraph("No candidate would tell these explanations apart.")
     yield from view.posteriors()
     yield from view.standing(*notes, shows_list=len(rows) == len(result.states))
+
+
+def _suspects(view: View, summed: int) -> str:
+    network, suspects = view.result.network, view.result.query.explain
+    names = [variable_label(network, variable) for variable in suspects]
+    return (
+        "The suspects, whose faults the findings support: "
+        f"{listed(names, len(names) if view.show_all else _MOST_SUSPECTS)}. "
+        f"The list leaves open the state of {counted(summed, 'other variable')}."
+    )
 
 
 def _bits(bits: float) -> str:

@@ -49,6 +49,8 @@ def between(log_low: float, log_high: float) -> str:
         value = Context(3, rounding, MIN_EMIN, MAX_EMAX).plus(value)
         return f"{value:g}" if log_value > -6.9 else f"{value:e}"
 
+    if 0 < log_high <= TIE:  # The bound 1, with its margin for rounding.
+        log_high = 0.0
     return f"{end(log_low, ROUND_FLOOR)} to {end(log_high, ROUND_CEILING)}"
 
 
@@ -121,6 +123,8 @@ def shortfalls(result: Result, settings: Settings) -> list[str]:
     count = len(result.states)
     doubt = ", so these are the best found so far" * (result.proved < count)
     notes = [_CUT_SHORT[result.stopped_by].format(doubt)] if result.stopped_by else []
+    if result.stopped_by == "memory" and not settings.can_have_more_memory():
+        notes = [f"The search needed more memory than this machine has{doubt}."]
     if settings.mass is None:
         if not result.complete and count < settings.most_explanations:
             notes.append(f"Only {count:,} of the {settings.most_explanations:,} ranks are listed.")

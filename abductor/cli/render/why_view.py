@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from abductor.cli.render.page import NO_BREAK, Row
-from abductor.cli.render.verdict import percent, times
+from abductor.cli.render.verdict import counted, percent, times
 from abductor.cli.render.view import View
 from abductor.cli.render.wording import finding_label
 from abductor.diagnosis.why import Influence, Why
@@ -56,7 +56,7 @@ class WhyView:
             ranks.append((str(rival.rank or "-"), "?" * (not rival.proved)))
             scores.append(rival.log_joint)
         yield page.section("Rank 1 and its rival")
-        yield from view.ranking(self._wording, self._pair, np.array(scores), ranks)
+        yield from view.excerpt(self._wording, self._pair, np.array(scores), ranks)
         if why.findings:
             yield page.section("The findings")
             yield from self._table()
@@ -100,26 +100,35 @@ class WhyView:
             parts.append(
                 f"{self._label(against)} {'speaks ' * (not parts)}most for {self._rival_name}"
             )
+        scope = "the findings"
+        if len(ratios) < len(self._why.findings):
+            scope = f"the {counted(len(ratios), 'finding')} that could be checked"
+            parts = parts or ["none tells the two apart"]
         if not parts:
             return "No single finding tells the two apart."
-        return f"Of the findings, {', and '.join(parts)}."
+        return f"Of {scope}, {', and '.join(parts)}."
 
     def _dependence(self) -> str:
         upsets = [one for one in self._by_strength() if one.variable in self._upsets]
+        doubt = ""
+        if unchecked := sum(one.best_without is None for one in self._why.findings):
+            doubt = f"Whether the answer hangs on {counted(unchecked, 'finding')} is unchecked."
         if not upsets:
-            is_sure = all(one.best_without is not None for one in self._why.findings)
-            return "Rank 1 stays first whichever finding is withdrawn." * is_sure
+            return doubt or "Rank 1 stays first whichever finding is withdrawn."
         then = self._wording.phrase(self._upsets[upsets[0].variable], self._best)
         text = f"The answer hangs on {self._label(upsets[0])}: without it, the best has {then}."
         if len(upsets) > _MOST_NAMED:
-            return f"{text} It also hangs on {len(upsets) - 1:,} other findings."
-        return text + "".join(f" It also hangs on {self._label(one)}." for one in upsets[1:])
+            return f"{text} It also hangs on {len(upsets) - 1:,} other findings. {doubt}"
+        others = "".join(f" It also hangs on {self._label(one)}." for one in upsets[1:])
+        return f"{text}{others} {doubt}"
 
     def _fit(self) -> str:
         conflict, findings = self._why.conflict, self._why.findings
         chances = [(chance, one) for one in findings if (chance := self._chance(one)) is not None]
-        if conflict is None or len(findings) < 2 or len(chances) < len(findings):
+        if len(findings) < 2 or self._view.settings.joint_only:
             return ""
+        if conflict is None or len(chances) < len(findings):
+            return "Whether the findings fit together is unchecked."
         chance, oddest = min(chances, key=lambda pair: pair[0])
         odd = f"{self._label(oddest)}, which has a chance of {percent(chance)} given the others"
         if conflict > _NOTICEABLE:
@@ -135,7 +144,8 @@ class WhyView:
         if len(findings) > _MOST_FINDINGS and not (self._view.show_all or page.is_report):
             strongest = sorted(findings, key=lambda one: -abs(one.log_ratio or 0))[:_MOST_FINDINGS]
             kept = {one.variable for one in strongest if abs(one.log_ratio or 0) > _NOTICEABLE}
-            kept |= {min(findings, key=lambda one: self._chance(one) or 1).variable, *self._upsets}
+            chances = {one.variable: c for one in findings if (c := self._chance(one)) is not None}
+            kept |= {*sorted(chances, key=chances.__getitem__)[:1], *self._upsets}
             shown = [one for one in findings if one.variable in kept]
         rows: list[Row] = []
         for one in shown:
@@ -145,28 +155,41 @@ class WhyView:
                 side = (
                     page.figure("rank 1") if is_ours else page.words(self._rival_name, "yellow")[0]
                 )
+            elif one.log_ratio is None and self._rival:
+                side = page.word("unchecked", "dim")
             figures = page.figure(strength), page.figure("" if chance is None else percent(chance))
             if (upset := self._upsets.get(one.variable)) is not None:
                 then = page.words(self._wording.phrase(upset, self._best), "yellow")
                 then = [page.word("as 1, but", "dim")] * (not self._wording.is_whole) + then
             else:
-                then = [page.word("rank 1" if one.best_without is not None else "not known", "dim")]
+                then = [page.word("rank 1" if one.best_without is not None else "unchecked", "dim")]
             rows.append(([*page.words(self._label(one)), side, *figures], then))
         used = [i for i in range(len(_COLUMNS)) if any(cells[i][1] for cells, _ in rows)]
         headings = [[*_COLUMNS][i] for i in used]
         rows = [([cells[i] for i in used], then) for cells, then in rows]
-        yield from page.table([*headings, "Best without it"], rows)
+        if rows:
+            yield from page.table([*headings, "Best without it"], rows)
         note = "".join(_COLUMNS[heading] for heading in headings)
-        if len(shown) < len(findings):
-            note += f"--all shows {len(findings) - len(shown):,} more, which matter less."
-        yield page.paragraph(note, "dim")
+        hidden = {one.variable for one in findings} - {one.variable for one in shown}
+        yield page.paragraph(note + self._rest(hidden), "dim")
+
+    def _rest(self, hidden: set[str]) -> str:
+        """Return the sentence about the findings that the table leaves out."""
+        if not hidden:
+            return ""
+        text = f"--all shows {counted(len(hidden), 'more finding')}"
+        unchecked = len(hidden.intersection(self._why.unchecked))
+        if not unchecked:
+            return f"{text}, which matter less."
+        some = "all" if unchecked == len(hidden) else f"{unchecked:,} of them"
+        return f"{text}, {some} unchecked."
 
     def _by_strength(self) -> list[Influence]:
         return sorted(self._why.findings, key=lambda one: -(one.log_ratio or 0))
 
     def _chance(self, one: Influence) -> float | None:
-        """A likelihood's scale means nothing, so its greatest weight counts as at most 1."""
-        scale = max(float(self._findings[one.variable].weights.max()), 1)
+        """A likelihood's scale means nothing, so its greatest weight counts as 1."""
+        scale = float(self._findings[one.variable].weights.max())
         return None if one.probability is None else one.probability / scale
 
     def _label(self, one: Influence) -> str:

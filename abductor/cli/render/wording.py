@@ -1,4 +1,4 @@
-"""Explanations in words: by their one state, by their faults, or by how they differ from rank 1."""
+"""Explanations in words: by their states, by their faults, or by how they differ from rank 1."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from abductor.cli.render.page import NO_BREAK, Page, Word
-from abductor.diagnosis.marks import Marks, Support
+from abductor.diagnosis.marks import MOST_STATES, Marks, Support
 from abductor.model.arrays import Bools, Ints
 from abductor.model.evidence import Finding
 from abductor.model.names import Names
@@ -23,8 +23,9 @@ _MARKS = {
 }
 _LONGEST_CAPTION = 40
 _FEW_FAULTS = 3  # A list of faults may be this much longer than the list of changes would be.
-_MOST_STATES = 16
-_MOST_FAULTS = 32
+_FEW_VARIABLES = 4  # Every row can name them all.
+_MOST_NAMED = 32
+_EXPECTED = 0.9  # A long explanation only counts the states whose prior is at least this.
 _MOST_IN_SENTENCE = 4
 _STATES_AT_ONCE = 2**18
 
@@ -64,8 +65,9 @@ class Wording:
     """
 
     def __init__(
-        self, page: Page, result: Result, marks: Marks, shown: Ints, show_all: bool
+        self, page: Page, result: Result, marks: Marks, shown: Ints, show_all: bool, no_fault: str
     ) -> None:
+        """`no_fault` is the text for an explanation whose states are all known to be normal."""
         network, explain = result.network, result.query.explain
         self._page, self._network, self._marks = page, network, marks
         self._best, self._show_all = result.states[0], show_all
@@ -75,10 +77,10 @@ class Wording:
         self._offsets = cards.cumsum() - cards
         self._pairs = [(v, state) for v in explain for state in range(network.cards[v])]
         self._is_fault = np.array([marks.is_fault(*pair) for pair in self._pairs], bool)
-        self._unchecked = sum(variable not in marks.normal for variable in explain)
-        # The faults that the evidence supports most come first, and normal states last.
-        lifts = np.array([marks.lift(*pair) or 1.0 for pair in self._pairs])
-        self._urgencies = np.where(self._is_fault, -lifts, math.inf)
+        self._urgencies = np.array([self._urgency(*pair) for pair in self._pairs])
+        self.is_assumed = result.assumed_normal is not None
+        """Whether a filter assumed some normal states, so that no state is called a fault."""
+        self._no_fault = "as assumed" if self.is_assumed else no_fault
         counts = np.zeros(len(self._pairs), np.intp)
         for numbers in self._blocks(shown):
             counts += np.bincount(numbers.ravel(), minlength=len(counts))
@@ -90,21 +92,27 @@ class Wording:
         normal_counts = np.bincount(owners[~self._is_fault & (counts > 0)], minlength=len(explain))
         self._tells = self._is_fault | (normal_counts[owners] > 1)
         changes = len(explain) - counts[self._offsets + self._best].sum() / len(shown)
-        few = max(changes + _FEW_FAULTS, 0 if result.query.normal is None else _MOST_STATES)
+        few = max(changes + _FEW_FAULTS, 0 if result.query.normal is None else MOST_STATES)
         has_few = counts[self._tells].sum() / len(shown) <= few
         self.is_plain = len(explain) == 1
-        self.is_by_faults = has_few and len(explain) > 1 and not (self._unchecked or show_all)
-        self.is_whole = self.is_plain or self.is_by_faults
+        is_short = len(explain) <= _FEW_VARIABLES
+        can_count = all(v in marks.normal for v in explain) and not (self.is_assumed and is_short)
+        self.is_by_faults = has_few and can_count and len(explain) > 1 and not show_all
+        self._names_all = is_short and not self.is_by_faults
+        self.is_whole = self._names_all or self.is_by_faults
         """Whether an explanation is told by itself, and not by how it differs from another."""
-        self.heading = "Faults" if self.is_by_faults else "Explanation"
+        self.heading = "Explanation"
         if self.is_plain:
             self.heading = variable_label(network, explain[0])
+        elif self.is_by_faults:
+            self.heading = "Not as assumed" if self.is_assumed else "Faults"
 
     def cells(self, states: Ints) -> Iterator[list[Word]]:
         """The words for each row of `states`."""
         for numbers in self._blocks(states):
-            if self.is_plain:
-                yield from ([self._word(number)] for number in numbers[:, 0].tolist())
+            if self._names_all:
+                nothing = [self._aside("nothing is left to explain")]
+                yield from ([*map(self._word, row)] or nothing for row in numbers.tolist())
             elif self.is_by_faults:
                 told = self._picked(numbers, self._tells[numbers])
                 yield from map(
@@ -118,16 +126,31 @@ class Wording:
         """One explanation in a sentence that sets it against `other`."""
         numbers = (self._offsets + states)[None]
         is_told = self._tells[numbers] if self.is_by_faults else (states != other)[None]
-        told = next(self._picked(numbers, is_told | self.is_plain))
+        told = numbers[0].tolist() if self._names_all else next(self._picked(numbers, is_told))
         texts = [self._text(n).replace(" ", NO_BREAK) for n in told[:_MOST_IN_SENTENCE]]
         texts += [f"{len(told) - len(texts):,} more"] * (len(told) > len(texts))
-        return (" + " if self.is_by_faults else ", ").join(texts) or "no fault"
+        return (" + " if self.is_by_faults else ", ").join(texts) or self._no_fault
 
     def marked(self, variable: int, state: int) -> Word:
         """As it is shown in the list, under its variable's name."""
         mark, style = _MARKS[self._marks.support(variable, state)]
-        mark = "" if self.is_whole else mark
+        mark = "" if self.is_plain or self.is_by_faults else mark
         return self._page.word(pair_label(self._network, variable, state) + mark, style)
+
+    def _urgency(self, variable: int, state: int) -> float:
+        """Return the state's place in a list, the lowest first.
+
+        Faults come first, by how far the evidence supports them, and normal states last. Between
+        them are the states of which neither is known, by their priors.
+        """
+        marks = self._marks
+        if marks.is_fault(variable, state):
+            return -(marks.lift(variable, state) or 1.0)
+        if variable in marks.normal:
+            return math.inf
+        if variable in marks.priors:
+            return float(marks.priors[variable][state])
+        return math.nextafter(_EXPECTED, 0)
 
     def _text(self, number: int) -> str:
         return pair_label(self._network, *self._pairs[number])
@@ -144,39 +167,43 @@ class Wording:
         return text + " " + plus, width + 2
 
     def _by_faults(self, numbers: list[int], count: int) -> list[Word]:
-        faults = numbers[:count][:_MOST_FAULTS]
+        faults = numbers[:count][:_MOST_NAMED]
         words = [*map(self._word_plus, faults[:-1])]
-        words.append(self._word(faults[-1]) if faults else self._page.figure("no fault"))
-        if count > _MOST_FAULTS:
-            words.append(self._aside(f"and {count - _MOST_FAULTS:,} more"))
+        words.append(self._word(faults[-1]) if faults else self._page.figure(self._no_fault))
+        if count > _MOST_NAMED:
+            words.append(self._aside(f"and {count - _MOST_NAMED:,} more"))
         if others := numbers[count:]:
             words += self._aside("with"), *self._page.listed([*map(self._text, others)], "dim")
         return words
 
     def _by_changes(self, numbers: list[int]) -> list[Word]:
-        most = len(numbers) if self._show_all else _MOST_STATES
+        most = len(numbers) if self._show_all else MOST_STATES
         words = [self._aside("as 1, but"), *map(self._word, numbers[:most])]
         if len(numbers) > most:
             words.append(self._aside(f"and {len(numbers) - most:,} more changes"))
         return words
 
     def _whole(self) -> list[Word]:
-        """Rank 1. A long one leads with its faults, and only counts what is known to be normal."""
+        """Return rank 1. A long one leads with its most telling states, and counts the others."""
         numbers = self._offsets + self._best
-        if len(numbers) > _MOST_STATES:
+        if len(numbers) > MOST_STATES:
             numbers = numbers[self._urgencies[numbers].argsort(kind="stable")]
-        if len(numbers) <= _MOST_STATES or self._show_all:
-            words = [self._word(number) for number in numbers.tolist()]
-            return words or [self._aside("nothing is left to explain")]
-        faults = int(self._is_fault[numbers].sum())
-        if self._unchecked == len(numbers):
-            shown, rest = _MOST_STATES, {"more": len(numbers) - _MOST_STATES}
-        else:
-            shown, normal = min(faults, _MOST_FAULTS), len(numbers) - faults - self._unchecked
-            rest = {"more faults": faults - shown, "normal": normal, "not checked": self._unchecked}
-        counts = ", ".join(f"{count:,} {kind}" for kind, count in rest.items() if count)
-        notes = ["and " * bool(shown) + counts, "(--all shows them)"] if counts else []
-        return [*map(self._word, numbers[:shown].tolist()), *map(self._aside, notes)]
+        if len(numbers) <= MOST_STATES or self._show_all:
+            return [self._word(number) for number in numbers.tolist()]
+        urgencies = self._urgencies[numbers]
+        normal = int(np.count_nonzero(urgencies == math.inf))
+        shown = len(numbers) - normal
+        if shown > _MOST_NAMED:
+            shown = int(np.clip(np.count_nonzero(urgencies < _EXPECTED), 1, _MOST_NAMED))
+        is_expected = shown < len(numbers) and urgencies[shown] >= _EXPECTED
+        more = f"more, each at least {_EXPECTED:.0%} likely beforehand" if is_expected else "more"
+        rest = {more: len(numbers) - shown - normal}
+        rest["as assumed" if self.is_assumed else "normal"] = normal
+        words = [*map(self._word, numbers[:shown].tolist())]
+        for kind, count in rest.items():
+            if count:
+                words.append(self._aside(f"and {count:,} {kind}" if words else f"{count:,} {kind}"))
+        return words + ([self._aside("(--all shows them)")] if shown < len(numbers) else [])
 
     def _blocks(self, states: Ints) -> Iterator[Ints]:
         run = _STATES_AT_ONCE // (len(self._offsets) + 1) + 1

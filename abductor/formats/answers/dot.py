@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from textwrap import wrap
 
 from abductor.model.printable import printable
 from abductor.model.query import Normal
 from abductor.model.result import Result
 
+_LINE_LENGTH = 90
 _OBSERVED = 'fillcolor="#c6dbef", shape=box, style=filled'
 _EXPLAINED = 'fillcolor="#fff3d6"'
 _FAULT = 'fillcolor="#fdae6b", penwidth=2'
@@ -22,9 +24,12 @@ def draw(result: Result, normal: Normal) -> Iterator[str]:
     )
     if result.probabilities is not None:
         title += f", with probability {result.probabilities[0]:.3g}"
-    key = "Blue box: observed.  Cream: explained.  Orange: explained, and a fault."
+    key = "Blue box: observed.  Cream: explained."
+    if normal:
+        key += "  Orange: explained, and a fault."
+    heading = _label(title, key, *wrap(result.query.assumption(network), _LINE_LENGTH))
     yield f"{'digraph' if network.is_bayesian else 'graph'} {{\n"
-    yield f'  graph [fontname="Helvetica", labelloc=t, label={_label(title, key)}];\n'
+    yield f'  graph [fontname="Helvetica", labelloc=t, label={heading}];\n'
     yield '  node [fontname="Helvetica", style=filled, fillcolor=white];\n'
     yield '  edge [color="#777777"];\n'
     for number, variable in enumerate(network.variables):

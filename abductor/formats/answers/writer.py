@@ -86,6 +86,7 @@ class AnswerWriter:
     JSON_FIELDS = frozenset(
         {"method", "evidence", "explain", "log_evidence", "log_evidence_bounds", "explanations"}
         | {"posteriors", "proved", "complete", "log_bound", "evaluations", "stopped_by", "seconds"}
+        | {"assumed_normal"}
     )
 
     def __init__(self, network: Network) -> None:
@@ -121,12 +122,14 @@ class AnswerWriter:
                 f'{", " if rank > 1 else ""}{{"rank": {rank}, "assignment": {{{assignment}}}, '
                 f'"log_joint": {log_joint}, "probability": {probability}{more}}}'
             )
-        posteriors = ""
+        optional = ""
+        if query.assumed and (assumed := result.assumed_normal):
+            optional += f'"assumed_normal": {json.dumps(assumed)}, '
         if result.marginals is not None:
-            posteriors = f'"posteriors": {json.dumps(result.posteriors)}, '
+            optional += f'"posteriors": {json.dumps(result.posteriors)}, '
         stop = f'"{result.stopped_by}"' if result.stopped_by else "null"
         yield (
-            f'], {posteriors}"proved": {result.proved}, '
+            f'], {optional}"proved": {result.proved}, '
             f'"complete": {"true" if result.complete else "false"}, '
             f'"log_bound": {_json_number(result.log_bound)}, "evaluations": {result.evaluations}, '
             f'"stopped_by": {stop}, '

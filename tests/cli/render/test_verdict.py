@@ -5,6 +5,7 @@ import math
 import pytest
 
 from abductor.cli.render.verdict import between, decimal
+from abductor.model.result import TIE
 
 
 @pytest.mark.parametrize(
@@ -18,3 +19,7 @@ def test_a_probability_is_printed_from_its_logarithm(value, text):
 def test_a_range_is_rounded_outward():
     assert between(math.log(0.12399), math.log(0.45601)) == "0.123 to 0.457"
     assert between(-5000, 0) == "3.36e-2172 to 1"
+
+
+def test_a_bound_of_one_is_not_rounded_past_it():
+    assert between(-1, TIE) == "0.367 to 1"
