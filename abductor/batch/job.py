@@ -35,7 +35,8 @@ class Reply(NamedTuple):
     records: list[Record]
     left: list[Task]
     """A task for each open case, so that a hard one neither idles workers nor delays saving."""
-    failures: list[str]
+    failures: dict[int, str]
+    """Why rows failed, by their numbers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,7 @@ class Job:
 
     def __call__(self, task: Task, watcher: Watcher) -> Reply:
         cases = {row.number: self.read(row) for row in task.rows}
-        reply, room = Reply([], [], []), text_allowance(self.solver)
+        reply, room = Reply([], [], {}), text_allowance(self.solver)
         budget = self.solver.settings.budget(watcher, len(cases))
         answers = self._answers(task, cases, reply.left, watcher)
         for block in batched(answers, self.block_size, strict=False):
@@ -67,7 +68,7 @@ class Job:
                     if watcher.is_interrupted():  # Its figures or its text may be cut short.
                         return reply
                     if not isinstance(written, Result):
-                        reply.failures.append(f"case {case.id} failed: {written}")
+                        reply.failures[number] = f"case {case.id} failed: {written}"
                     reply.records.append(record)
                     room -= len(record.text)
         return reply

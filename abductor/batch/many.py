@@ -34,7 +34,7 @@ def answer_mappings(solver: Solver, cases: Iterator[Any]) -> Iterator[Answer]:
     while ahead := list(islice(numbered, _READ_AHEAD)):
         readable = (findings for _, findings in ahead if not isinstance(findings, InputError))
         observable = {finding.variable for findings in readable for finding in findings}
-        yield from map(_independent, _answers(solver, ahead, observable))
+        yield from _answers(solver, ahead, observable)
 
 
 def answer_frame(solver: Solver, frame: Any, cases: FrameCases) -> Any:
@@ -117,7 +117,7 @@ def _independent(answer: Answer) -> Answer:
 def _answers(
     solver: Solver, cases: list[tuple[int, Findings]], observable: Iterable[int]
 ) -> Iterator[Answer]:
-    watcher, pending = Watcher(), dict[int, Answer | Group]()
+    watcher, pending, repeated = Watcher(), dict[int, Answer | Group](), set[int]()
     groups = groups_of(solver, dict(cases), solver.block_size(observable), watcher)
     for number, _ in cases:
         while number not in pending:
@@ -127,4 +127,7 @@ def _answers(
             answer = found.answer
             answer = solver.alone(number, answer, watcher) if isinstance(answer, Query) else answer
             pending |= dict.fromkeys(found.numbers, answer)
-        yield cast(Answer, pending.pop(number))
+            if len(found.numbers) > 1:
+                repeated.update(found.numbers)
+        answer = cast(Answer, pending.pop(number))
+        yield _independent(answer) if number in repeated else answer

@@ -121,8 +121,10 @@ class _Dispatcher:
         return None
 
     def _save(self, reply: Reply) -> int:
-        self._output.add(map(self._kept, reply.records) if self._retried else reply.records)
-        for failure in reply.failures[: self._failures_to_tell]:
+        records = [*map(self._kept, reply.records)] if self._retried else reply.records
+        self._output.add(records)
+        failures = [reply.failures[r.number] for r in records if r.outcome == "failed"]
+        for failure in failures[: self._failures_to_tell]:
             self._failures_to_tell -= 1
             if self._watcher.on_failure:
                 self._watcher.on_failure(failure)

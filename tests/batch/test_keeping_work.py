@@ -205,7 +205,7 @@ def test_a_retry_that_fails_keeps_the_earlier_answer(batch, tmp_path, solved, mo
     invoke(*batch, "-o", out)
     before = out.read_bytes()
     monkeypatch.setattr(Solver, "query", lambda *_: abductor.InputError("no answer now"))
-    invoke(*batch, "--retry", "-j", 1, "-o", out)
+    assert "no answer now" not in invoke(*batch, "--retry", "-j", 1, "-o", out)
     assert out.read_bytes() == before
 
 
