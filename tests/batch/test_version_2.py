@@ -91,6 +91,12 @@ def test_options_whose_meaning_has_changed_still_resume(more, words):
     assert [float(row["log_joint"]) for row in table(name)] == pytest.approx([*map(float, before)])
 
 
+def test_a_batch_whose_normal_states_were_guessed_asks_for_them(more):
+    command = "batch asia cases.csv --id id -x lung,bronc,tub --ignore lung,bronc -k 2"
+    told = invoke(*command.split(), "--normal", "lung=no", "-o", "normal.csv", code=2)
+    assert "the normal states that --normal left out, so give them all" in told
+
+
 def test_rows_without_a_default_observation_are_not_mixed_with_rows_that_have_it(more):
     command = "batch", "lift.xdsl", "lift.csv", "--explain-targets", "-k", 1
     before = scores("lift.jsonl")
