@@ -359,7 +359,7 @@ def load(
         network = replace(network, notices=(*network.notices, notice))
     for notice in network.notices:
         _warn(f"{network.name}: {notice}", NetworkWarning)
-    return network
+    return network.laid_out()
 
 
 def from_pgmpy(model: Any, *, zero_rows: str | None = None) -> Network:

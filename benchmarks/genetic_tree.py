@@ -43,9 +43,9 @@ def shortfall(work: Workload) -> tuple[float, float]:
     instance = Instance(prune(network, weights, query.explain), weights, ranking, budget)
     with suppress(Stopped):
         for _ in METHODS["tree-ga"].run(instance, GeneticOptions()):
-            if ranking.best[0] > known[0] - TOLERANCE:
+            if ranking.best > known[0] - TOLERANCE:
                 break
-    return known[0] - ranking.best[0], time.process_time() - start
+    return known[0] - ranking.best, time.process_time() - start
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from abductor.engine.settings import Settings
 from abductor.inference.ranking import Ranking
-from abductor.model.arrays import Ints
 from abductor.model.network import Network
 from abductor.model.query import Query
 from abductor.model.result import TIE, Result, Stop
@@ -20,12 +19,9 @@ def result_of(
     log_evidence: float | None,
     seconds: float,
     stopped_by: Stop | None = None,
-    case: int = 0,
-    columns: Ints | None = None,
 ) -> Result:
-    """The result of one case. `columns` picks the query's variables out of a block's."""
-    rows = ranking.rows_of(case)
-    states, scores, bound = ranking.states[rows], ranking.scores[rows], ranking.bound_of(case)
+    """Return the result of one case, cut to the mass that was asked for."""
+    states, scores, bound = ranking.states, ranking.scores, ranking.bound
     is_enough = len(scores) == settings.most_explanations
     if settings.mass is not None:
         is_enough = False
@@ -42,7 +38,7 @@ def result_of(
         network,
         query,
         settings.method,
-        states if columns is None else states.take(columns, axis=1),
+        states,
         scores,
         log_evidence,
         proved=proved,
@@ -50,7 +46,7 @@ def result_of(
         log_evidence_bounds=None if log_evidence is None else (log_evidence, log_evidence),
         log_bound=float(bound) if math.isfinite(bound) else None,
         is_exhaustive=bool(bound == -math.inf),
-        evaluations=int(ranking.evaluations[case]),
+        evaluations=ranking.evaluations,
         seconds=seconds,
         stopped_by=stopped_by,
     )

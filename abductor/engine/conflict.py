@@ -64,7 +64,7 @@ def _is_possible(network: Network, findings: list[Finding], budget: Budget) -> b
     logs = ProbabilityOfEvidence(network, weights).compute(budget, most_seconds=_CHEAP_SECONDS)
     if logs is not None:
         return bool(logs[0] > -math.inf)
-    relevant = [v for v in prune(network, weights, ()).cards if v < len(network.variables)]
-    everything = prune(network, weights, tuple(relevant))
+    relevant = (prune(network, weights, ()).cards[: len(network.variables)] > 1).nonzero()[0]
+    everything = prune(network, weights, tuple(relevant.tolist()))
     ranking = Ranking(1)
     return any(len(ranking.scores) for _ in search(Instance(everything, weights, ranking, budget)))

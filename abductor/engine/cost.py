@@ -4,13 +4,16 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from abductor.inference.order import Order, Planner
+import numpy as np
+
+from abductor.core.arrays import Cliques
+from abductor.inference.costs import Tuning
+from abductor.inference.order import Planner
 from abductor.inference.problem import Problem, prune, weights_of
-from abductor.inference.tree import build_tree
+from abductor.inference.tree import Tree
 from abductor.model.budget import Budget, bytes_needed
 from abductor.model.network import Network
 from abductor.model.query import Query
-from abductor.search.tuning import Tuning
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,23 +47,23 @@ class QueryCost:
 def query_cost(network: Network, query: Query) -> QueryCost:
     everything, whole = tuple(range(len(network.variables))), None
     if not network.is_noisy:
-        planner = Planner(prune(network, {}, everything).graph, network.elimination_order)
+        planner = Planner(prune(network, {}, everything).tables, network.hint)
         whole = _entries(planner.improve(Budget(), most_work=0), everything)
     weights = weights_of(network, [query.evidence])
     problem = prune(network, weights, query.explain)
     if noisy := _noisy_cost(problem):
         problem = prune(network, weights, ())
-    planner = Planner(problem.graph, problem.elimination_order)
+    planner = Planner(problem.tables, problem.hint)
     order = planner.improve(Budget(), uses=1 if noisy else 1000)
-    maxed = set(problem.maxed)
+    maxed = set(problem.maxed.tolist())
     stored = math.inf
     if order.work < math.inf:
-        stored = build_tree(problem.graph, order.variables, maxed).stored
+        stored = Tree(problem.tables, order.order, Budget(), problem.columns).stored
     return QueryCost(
         whole,
-        _entries(order, set(order.variables)),
+        _entries(order, order.order.tolist()),
         _entries(order, maxed),
-        max(order.sizes, default=order.work),
+        order.work if order.work == math.inf else float(order.sizes.max(initial=0)),
         bytes_needed(stored),
         noisy,
     )
@@ -80,16 +83,16 @@ def _noisy_cost(problem: Problem) -> NoisyCost | None:
     return NoisyCost(len(findings), len(causes) - summed, summed, len(effects) - len(findings))
 
 
-def _entries(order: Order, wanted: Collection[int]) -> float:
+def _entries(order: Cliques, wanted: Collection[int]) -> float:
     """Of the maximal cliques that eliminate a `wanted` variable or lie above one that does."""
     if order.work == math.inf:
         return math.inf
-    end, wanted = len(order.variables), set(wanted)
+    end, wanted, widths = len(order.order), set(wanted), np.diff(order.separator_starts)
     maximal, is_needed, kept = list(range(end)), [False] * (end + 1), set()
-    for position, parent in enumerate(order.parents):
-        if is_needed[position] or order.variables[position] in wanted:
+    for position, parent in enumerate(order.parents.tolist()):
+        if is_needed[position] or order.order[position] in wanted:
             is_needed[parent] = True
             kept.add(maximal[position])
-        if parent < end and len(order.separators[position]) > len(order.separators[parent]):
+        if parent < end and widths[position] > widths[parent]:
             maximal[parent] = maximal[position]  # The parent's clique lies inside this one.
-    return sum(order.sizes[position] for position in kept)
+    return sum(int(order.sizes[position]) for position in kept)

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from abductor.inference.collect import collect, log_total
-from abductor.inference.order import Order
-from abductor.inference.planning import prepare
-from abductor.inference.plans import Plans
+from abductor.core.arrays import Cliques
+from abductor.inference import costs
+from abductor.inference.order import Planner, planned
 from abductor.inference.problem import NoisyParts, Weights, prune
-from abductor.inference.tree import Tree, build_tree
+from abductor.inference.replay import Replay
+from abductor.inference.tree import Tree
 from abductor.model.arrays import Floats
 from abductor.model.budget import WORK_PER_SECOND, Budget, Stopped, bytes_needed
 from abductor.model.network import Network
@@ -24,7 +24,6 @@ _BOUNDING_WORK = 1.2e8  # Bounds are a courtesy beside the answer.
 _MOST_BRANCHING_WORK = 4e9  # Branches go on gaining, so a long time limit buys more of them.
 _UNTIMED_WORK = 4e8
 _BOUNDING_SHARE = 1 / 25  # Of the time limit, at most.
-_MINI_BUCKET_WORK = 30  # For each entry of a mini-bucket, which is matched and summed in logs.
 _MINI_BUCKET_LIMITS = 2**6, 2**10, 2**14, 2**17  # Larger ones fall out of the processor's cache.
 _CUTSET_SHARE = 1 / 4  # Of the bounding work, for each explanation that is summed around.
 _DENSE = 4, 2.4  # Shared causes to a finding, and findings to such a cause.
@@ -34,11 +33,11 @@ _CLOSE = 1e-3  # In nats. Bounds as close as this are not worth narrowing.
 class ProbabilityOfEvidence:
     """The sum of all scores, for each case. It is planned first, so that its cost is known."""
 
-    def __init__(self, network: Network, weights: Weights, plans: Plans | None = None) -> None:
+    def __init__(self, network: Network, weights: Weights) -> None:
         self._network, self._weights = network, weights
-        self._plans = plans if plans and not network.is_noisy else Plans()
-        self._order: Order | None = None
+        self._order: Cliques | None = None
         self._tree: Tree | None = None
+        self._replay: Replay | None = None
         self._is_narrowed, self._low, self._high = False, -math.inf, math.inf
         self.logs: Floats | None = None
         """Once computed. They are -inf where the evidence is impossible."""
@@ -48,7 +47,8 @@ class ProbabilityOfEvidence:
     ) -> Floats | None:
         """`logs`, if they fit in `budget` beside a paused `move`."""
         if self.logs is None and move and move.log_evidence:
-            self.logs = move.log_evidence(budget)
+            known = move.log_evidence(budget)
+            self.logs = None if known is None else np.array([known])
         if self.logs is not None:
             return self.logs
         budget = budget.beside(move.stored) if move else budget
@@ -57,9 +57,12 @@ class ProbabilityOfEvidence:
             self._order, self._tree = self._plan(budget)
         tree = self._tree
         if tree and tree.work <= seconds * WORK_PER_SECOND and budget.fits(tree.stored):
-            tables = dict(enumerate(self._problem.tables))
-            messages = collect(tree.buckets, tables, budget, cache=self._plans.cache)
-            self.logs = log_total(tree, messages, self._problem.cases)
+            if self._replay:
+                kernel = tree.kernel(budget)
+                cases = self._replay.cases(kernel, self._weights)
+                self.logs = np.array([tree.log_total(kernel) for _ in cases])
+            else:
+                self.logs = np.array([tree.log_total(tree.collected(budget))])
         return self.logs
 
     def narrow(self, budget: Budget) -> None:
@@ -95,18 +98,20 @@ class ProbabilityOfEvidence:
         low = max(self._low, float(np.logaddexp.reduce(listed)))
         return (low - TIE, high + TIE) if high < math.inf else None
 
-    def _plan(self, budget: Budget) -> tuple[Order, Tree | None]:
-        def with_tree(order: Order) -> tuple[Order, Tree | None]:
-            is_in_reach = order.work < 2 * _MOST_SECONDS * WORK_PER_SECOND
-            return order, build_tree(self._problem.graph, order.variables) if is_in_reach else None
-
-        self._problem = pruned = prune(self._network, self._weights, (), self._plans)
-        self._noisy = pruned.noisy
-        if pruned.noisy and _is_dense(pruned.noisy):
-            return with_tree(pruned.graph.ordered_by(pruned.elimination_order))
-        self._problem, planner = prepare(pruned, budget, 1, self._plans)
-        key = "sum", planner.graph.key
-        return self._plans.get(key, lambda: with_tree(planner.improve(budget)))
+    def _plan(self, budget: Budget) -> tuple[Cliques, Tree | None]:
+        if any(each.ndim == 2 for each in self._weights.values()):
+            self._replay = Replay.of(self._network, self._weights, ())
+        problem = self._replay.problem if self._replay else prune(self._network, self._weights, ())
+        self._noisy = problem.noisy
+        if self._replay or (problem.noisy and _is_dense(problem.noisy)):
+            self._problem, cliques = problem, Planner(problem.tables, problem.hint).best
+        else:
+            self._problem, planner = planned(problem)
+            cliques = planner.improve(budget)
+        if costs.CLIQUE_WORK * cliques.work > _MOST_SECONDS * WORK_PER_SECOND:
+            return cliques, None
+        tables, is_replayed = self._problem.tables, bool(self._replay)
+        return cliques, Tree(tables, cliques.order, budget, is_replayed=is_replayed)
 
     def _by_branches(self, budget: Budget) -> None:
         from abductor.search.noisy.mass import mass_bounds
@@ -122,17 +127,15 @@ class ProbabilityOfEvidence:
         """With equal weights and matched moments (Liu and Ihler 2011), as large as time allows."""
         assert self._order
         work = _bounding_work(budget)
-        graph, variables, tree = self._problem.graph, self._order.variables, None
-        for limit in _MINI_BUCKET_LIMITS:
+        tables, order = self._problem.tables, self._order.order
+        tree = Tree(tables, order, budget, limit=_MINI_BUCKET_LIMITS[0])
+        for limit in _MINI_BUCKET_LIMITS[1:]:
             budget.check()
-            larger = build_tree(graph, variables, limit=limit)
-            if tree and (_MINI_BUCKET_WORK * larger.work > work or not budget.fits(larger.stored)):
+            larger = Tree(tables, order, budget, limit=limit)
+            if larger.work > work or not budget.fits(larger.stored):
                 break
             tree = larger
-        assert tree
-        budget.reserve(tree.stored)
-        messages = collect(tree.buckets, dict(enumerate(self._problem.tables)), budget)
-        self._high = float(log_total(tree, messages, 1)[0])
+        self._high = tree.log_total(tree.collected(budget))
 
 
 def _bounding_work(budget: Budget, most: float = _BOUNDING_WORK) -> float:
@@ -155,7 +158,7 @@ def _is_dense(parts: NoisyParts) -> bool:
     beat the order of the chains."""
     counts = Counter(parent for effect in parts.effects for parent in effect.node.scope[:-1])
     shared = [count for count in counts.values() if count > 1]
-    is_two_layer = not parts.intermediates and all(len(t.scope) < 2 for t in parts.plain.tables)
+    is_two_layer = not parts.intermediates and np.diff(parts.plain.tables.scope_starts).max() < 2
     causes, findings = _DENSE
     is_crowded = len(shared) > causes * len(parts.effects)
-    return is_two_layer and is_crowded and sum(shared) > findings * len(shared)
+    return bool(is_two_layer) and is_crowded and sum(shared) > findings * len(shared)

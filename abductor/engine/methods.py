@@ -13,8 +13,7 @@ from abductor.search.instance import Instance, Move
 from abductor.search.strategy import search
 
 _SEARCH_SHARE = 0.95  # Of auto's time. What is unproved by then is improved for the rest.
-_SECOND_CORE_MEMORY = 2**31
-_LEAST_SECONDS = 1  # That must be left for a second process to be worth starting.
+_SECOND_THREAD_MEMORY = 2**31
 
 
 class Method(NamedTuple):
@@ -55,36 +54,32 @@ def auto(instance: Instance, _: GeneticOptions) -> Iterator[Move]:
 
     try:
         own = replace(instance, budget=instance.budget.share(_SEARCH_SHARE))
-        yield from _on_two_cores(search(own, improver), instance)
+        yield from _with_second_thread(search(own, improver), instance)
         return
     except Stopped as stopped:
         stop = stopped.with_traceback(None)  # Its frames would keep the tables alive.
     with suppress(Stopped):
         instance.budget.check()
         yield from begun[-1] if begun and stop.reason == "time" else _improver(instance)
-    if not instance.ranking.is_done:
+    if not instance.ranking.is_settled:
         raise stop
 
 
-def _on_two_cores(moves: Iterator[Move], instance: Instance) -> Iterator[Move]:
-    """`moves`, joined by a second process once the time shows that they will prove nothing."""
+def _with_second_thread(moves: Iterator[Move], instance: Instance) -> Iterator[Move]:
+    """`moves`, joined by a second thread once the time shows that they will prove nothing."""
     ranking, budget = instance.ranking, instance.budget
-    has_room = budget.threads > 1 and budget.memory >= _SECOND_CORE_MEMORY
+    has_room = budget.threads > 1 and budget.memory >= _SECOND_THREAD_MEMORY
     late, second = budget.seconds * (1 - instance.tuning.hopeless_share), None
     with ExitStack() as stack:
         for move in moves:
             if second:
                 second.offer()
-            elif (
-                has_room
-                and _LEAST_SECONDS < budget.seconds_left < late
-                and ranking.gap > instance.tuning.far
-            ):
-                from abductor.engine.second_core import SecondCore
+            elif has_room and budget.seconds_left < late and ranking.gap > instance.tuning.far:
+                from abductor.engine.second_thread import SecondThread
 
                 has_room = False
-                with suppress(OSError):
-                    second = stack.enter_context(closing(SecondCore(instance)))
+                with suppress(RuntimeError):
+                    second = stack.enter_context(closing(SecondThread(instance)))
             yield move
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from abductor.engine.settings import Settings
 from abductor.engine.solver import Solver
 from abductor.formats.networks.zero_rows import ABSORBED, find_zero_rows, with_uniform_rows
-from abductor.inference.order import Graph, Planner
+from abductor.core.arrays import ints
+from abductor.inference.order import Planner
 from abductor.model.arrays import Bools
 from abductor.model.budget import Budget
 from abductor.model.errors import ImpossibleEvidenceError, InputError, LimitError
 from abductor.model.network import Factor, Network
 from abductor.model.query import ExplanationSet
+from abductor.model.table import Table, flattened
 from abductor.model.variable import Variable
 
 
@@ -39,12 +41,14 @@ def prepare(network: Network, zero_rows: str | None) -> Network:
 
 def _order(network: Network) -> tuple[int, ...]:
     """The elimination order from which all queries start. Wide noisy nodes never become tables."""
-    scopes = [
-        factor.scope[-1:] if network.is_noisy and not isinstance(factor, Factor) else factor.scope
-        for factor in network.factors
-    ]
-    graph = Graph(scopes, dict(enumerate(network.cards)))
-    return tuple(Planner(graph).improve(Budget(), uses=1000).variables)
+    if network.is_noisy:
+        plain = [Table(f.scope, f.table) for f in network.factors if isinstance(f, Factor)]
+        tables = flattened(network.cards, plain)
+    else:
+        tables = network.tables
+    planner = Planner(tables, ints(0))
+    planner.improve(Budget(), uses=1000)
+    return tuple(planner.for_search().order.tolist())
 
 
 def _occurrence(network: Network, variable: int, rows: Bools) -> str | None:

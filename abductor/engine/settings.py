@@ -16,7 +16,7 @@ from abductor.genetic.options import GeneticOptions
 from abductor.model.budget import Budget, Stopped, never
 from abductor.model.errors import InputError, LimitError
 from abductor.model.filter import Filter
-from abductor.search.tuning import Tuning
+from abductor.inference.costs import Tuning
 
 DEFAULT_K = 10
 MOST_K = 10_000_000

@@ -12,7 +12,6 @@ from abductor.engine.answer import result_of
 from abductor.engine.evidence import ProbabilityOfEvidence
 from abductor.engine.methods import METHODS
 from abductor.engine.settings import DEFAULT_K, Progress, Settings, Watcher, limit_error
-from abductor.inference.plans import Plans
 from abductor.inference.problem import prune, weights_of
 from abductor.inference.ranking import Ranking
 from abductor.model.budget import Budget, Stopped
@@ -36,13 +35,12 @@ def solve(
     settings: Settings,
     watcher: Watcher | None = None,
     budget: Budget | None = None,
-    plans: Plans | None = None,
 ) -> Result:
     """Raises `ImpossibleEvidenceError`, or `LimitError` when it is stopped with nothing found."""
     watcher = watcher or Watcher()
     budget = budget or settings.budget(watcher)
     with np.errstate(all="ignore"):
-        return _Case(network, query, settings, watcher, budget, plans or Plans()).result()
+        return _Case(network, query, settings, watcher, budget).result()
 
 
 class _Case:
@@ -53,20 +51,17 @@ class _Case:
         settings: Settings,
         watcher: Watcher,
         budget: Budget,
-        plans: Plans,
     ) -> None:
         self._start = time.perf_counter()
         self._network, self._query, self._settings = network, query, settings
         self._watcher, self._budget = watcher, budget
         self._method = METHODS[settings.method]
         weights = weights_of(network, [query.evidence])
-        problem = prune(network, weights, query.explain, plans)
+        problem = prune(network, weights, query.explain)
         self._k = settings.most_explanations
         self._ranking = ranking = Ranking(1)
-        self._evidence = ProbabilityOfEvidence(network, weights, plans)
-        self._instance = Instance(
-            problem, weights, ranking, budget, settings.seed, settings.tuning, plans
-        )
+        self._evidence = ProbabilityOfEvidence(network, weights)
+        self._instance = Instance(problem, weights, ranking, budget, settings.seed, settings.tuning)
 
     def result(self) -> Result:
         stop = _attempt(self._run)
@@ -109,7 +104,7 @@ class _Case:
                 return
             if report:
                 report(Progress(move.name, len(ranking.scores), ranking.proved))
-            if ranking.k == k < self._k and (ranking.is_settled[0] or self._is_late()):
+            if ranking.k == k < self._k and (ranking.is_settled or self._is_late()):
                 ranking.grow(k := next(stages, k))
         if ranking.k < k:
             raise Stopped("memory")
@@ -145,8 +140,8 @@ class _Case:
             if self._evidence.compute(budget, move, share * budget.seconds_left) is None:
                 self._evidence.narrow(budget.beside(move.stored) if move else budget)
         if (log_evidence := self._log_evidence) == -math.inf:
-            self._ranking.tighten(np.array([-math.inf]))
-        elif log_evidence is not None and self._method.proves and not self._ranking.is_done:
+            self._ranking.tighten(-math.inf)
+        elif log_evidence is not None and self._method.proves and not self._ranking.is_settled:
             self._ranking.tighten_by_mass(log_evidence)
 
     def _sum_around_best(self, budget: Budget) -> None:

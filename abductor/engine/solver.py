@@ -1,6 +1,5 @@
 """The compiled solver, through which every case is answered: alone, or in a block."""
 
-import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,6 @@ import numpy as np
 from abductor.engine.block import block_size, solve_block
 from abductor.engine.settings import Settings, Watcher
 from abductor.engine.solve import solve
-from abductor.inference.plans import Cache, Plans
 from abductor.model.budget import Budget
 from abductor.model.errors import AbductorError, InputError, LimitError
 from abductor.model.evidence import Evidence, Finding, Labelled, combine, evidence_from
@@ -23,10 +21,7 @@ type Addition = Callable[[list[Result], Budget], list[Result]]
 """Adds figures, such as posteriors, to the results of one case or of a block of cases."""
 
 _ANSWER_SHARE = 0.85  # Of the time, where additions need the rest.
-_AMPLE_MEMORY = 2**29  # With less, no messages are cached and fewer plans are kept.
-_PLAN_BYTES = 600  # For each variable.
-_FEWEST_PLANS = 8
-_UNSIZED = Plans(0)
+_MOST_KEPT_ANSWERS, _MOST_KEPT_STATES = 4096, 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,22 +35,17 @@ class Group:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Solver:
-    """What cases share. It keeps their plans, and any number of threads may call it."""
+    """What cases share. Any number of threads may call it."""
 
     network: Network
     evidence: Evidence
     explain: ExplanationSet
     settings: Settings
     additions: Sequence[Addition] = ()
-    _plans: Plans = field(default=_UNSIZED, repr=False)
-    _answered: Cache = field(default_factory=Cache, init=False, repr=False)
+    _answered: dict[object, Result] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.settings.genetic.check_network(self.network)
-        if self._plans is _UNSIZED:
-            memory = min(self.settings.memory_limit or math.inf, _AMPLE_MEMORY)
-            room = memory / 16 / _PLAN_BYTES / (len(self.network.variables) + 1)
-            object.__setattr__(self, "_plans", Plans(max(int(room), _FEWEST_PLANS)))
 
     def __call__(
         self,
@@ -69,9 +59,11 @@ class Solver:
             if isinstance(query := self.query(findings), InputError):
                 raise query
             result = self.solve(query)
-            if result.stopped_by or self.additions or result.states.size > Cache.most_entries:
+            if result.stopped_by or self.additions or result.states.size > _MOST_KEPT_STATES:
                 return result
-            self._answered.keep(findings, result)
+            if len(self._answered) >= _MOST_KEPT_ANSWERS:
+                self._answered.clear()
+            self._answered[findings] = result
         own = {"states": result.states.copy(), "log_joints": result.log_joints.copy()}
         return replace(result, **own, seconds=time.perf_counter() - start)
 
@@ -81,14 +73,12 @@ class Solver:
         """Raises `ImpossibleEvidenceError`, or `LimitError` if it stops with nothing found."""
         budget = budget or self.settings.budget(watcher)
         own = budget.share(_ANSWER_SHARE) if self.additions else budget
-        result = solve(self.network, query, self.settings, watcher, own, self._plans)
-        if self._plans.cache is None and budget.memory >= _AMPLE_MEMORY:
-            self._plans.cache = Cache()
+        result = solve(self.network, query, self.settings, watcher, own)
         return self._with_additions([result], budget)[0]
 
     def block_size(self, observable: Iterable[int]) -> int:
         variables = sorted({*observable, *self.evidence})
-        return block_size(self.network, variables, self.explain, self.settings, self._plans)
+        return block_size(self.network, variables, self.explain, self.settings)
 
     def together(
         self, cases: Mapping[int, Sequence[Finding] | InputError], watcher: Watcher
@@ -99,7 +89,7 @@ class Solver:
         budget = replace(self.settings.budget(watcher, len(queries)), threads=1)
         try:
             with np.errstate(all="ignore"):
-                results = solve_block(self.network, queries, self.settings, budget, self._plans)
+                results = solve_block(self.network, queries, self.settings, budget)
             added = iter(self._with_additions([result for result in results if result], budget))
             results = [result and next(added) for result in results]
         except Exception:  # Alone, the case that caused it fails and the others are answered.

@@ -39,8 +39,8 @@ class Measures:
 
         A rank counts as found when the list has an explanation of its score to spare.
         """
-        losses, evaluations = self._best - ranking.scores, int(ranking.evaluations[0])
-        best, bound = ranking.best[0], max(ranking.best[0], ranking.bound_of(0))
+        losses, evaluations = self._best - ranking.scores, int(ranking.evaluations)
+        best, bound = ranking.best, max(ranking.best, ranking.bound)
         tied = losses.searchsorted(self._losses + TIE, "right")
         is_found = tied - losses.searchsorted(self._losses - TIE) > self._ties_ahead
         ranges = [is_found[ranks] for ranks in _RANKS.values()]

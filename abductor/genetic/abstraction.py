@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from abductor.inference.table import Scope, spread
+from abductor.model.table import Scope, spread
 from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Budget
 from abductor.model.network import Factor, Network

@@ -9,7 +9,6 @@ from abductor.genetic.population import Genome, Population
 from abductor.inference.evaluator import evaluator_for
 from abductor.inference.problem import Problem
 from abductor.inference.ranking import Ranking
-from abductor.inference.table import strides
 from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Budget
 
@@ -39,7 +38,7 @@ class Archive:
         self._record = _Record(min(budget.memory / 256, _MOST_REMEMBERED))
         # Where keys are hashes, a collision skips an individual. It never lists a wrong score.
         self._key_weights = (
-            np.array(strides(self.genome.cards.tolist()), np.int64)
+            self.genome.space // self.genome.cards.cumprod()
             if self.genome.space < 2**63
             else np.random.default_rng(0).integers(-(2**63), 2**63, len(self.genome))
         )
@@ -97,12 +96,12 @@ class Archive:
         self._record.add(distinct[new], scores[new])
         # A ranking that has grown since may have turned away some that it would now list.
         if self._is_ground and self.is_exhausted and self._ranking.revision == self._revision:
-            self._ranking.tighten(np.array([-np.inf]))
+            self._ranking.tighten(-np.inf)
         return Population(states, scores[inverse], keys)
 
     @property
     def _room(self) -> int:
-        return int(min(self._max_evaluations, 2**62)) - int(self._ranking.evaluations[0])
+        return int(min(self._max_evaluations, 2**62)) - self._ranking.evaluations
 
     def _keys(self, states: Ints) -> Ints:
         keys: Ints = np.einsum("ij,j->i", states, self._key_weights, dtype=np.int64)

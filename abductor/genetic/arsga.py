@@ -129,7 +129,7 @@ class _Pace:
 
     def _used_share(self) -> float:
         """Return the share that is used of the evaluations or of the time, whichever is larger."""
-        share = int(self._ranking.evaluations[0]) / self._max_evaluations
+        share = self._ranking.evaluations / self._max_evaluations
         seconds = self._budget.seconds
         if seconds == math.inf:
             return share
@@ -194,7 +194,7 @@ class _Level:
             groups = self.archive.problem.widen(population.states[rows])
             within = {}
             for column, variable in enumerate(problem.explain):
-                states = problem.domains.get(variable, np.arange(problem.network.cards[variable]))
+                states = problem.states_of(variable)
                 grouping = self.groupings.get(variable)
                 group_of = grouping.group_of[states] if grouping else states
                 within[variable] = groups[:, column, None] == group_of

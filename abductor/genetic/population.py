@@ -57,13 +57,14 @@ class Genome:
 
     def __init__(self, problem: Problem) -> None:
         maxed = problem.maxed
-        self.cards = np.array([problem.cards[variable] for variable in maxed], np.intp)
+        self.cards = problem.cards[maxed]
         self.space: int = math.prod(self.cards.tolist())
         """How many individuals there are."""
         self._dtype = problem.network.state_dtype
         # Crossover keeps runs of genes together, so the string follows the junction tree.
-        place = {variable: i for i, variable in enumerate(problem.elimination_order)}
-        self._loci = np.argsort(np.argsort([place.get(v, v) for v in maxed]))
+        places = np.arange(len(problem.cards))
+        places[problem.hint[::-1]] = np.arange(len(problem.hint))[::-1]
+        self._loci = places[maxed].argsort().argsort()
 
     def __len__(self) -> int:
         return len(self.cards)

@@ -46,7 +46,7 @@ def tree_ga(instance: Instance, options: GeneticOptions) -> Iterator[Move]:
     moves = _Evolution(instance, archive, options).moves()
     for move in islice(moves, options.last_generation(ENDLESS) + 1):
         yield move
-        if archive.is_spent or instance.ranking.is_settled[0]:
+        if archive.is_spent or instance.ranking.is_settled:
             return
 
 
@@ -68,7 +68,7 @@ class _Evolution:
             rows = min(_SAMPLES + ranking.k, sampler.fewest_rows, affordable)
             archive.score(sampler.draw(self._rng, rows))
             # Samples are far worse than a projected total, which must not wait for another turn.
-            yield Move("sample", 0 if self._problem.summed else _NEWCOMER_WORK)
+            yield Move("sample", 0 if self._problem.has_sums else _NEWCOMER_WORK)
         while len(archive.genome):
             self._population, constraints = [], ranking.constraints
             for move in self._rounds():
@@ -102,15 +102,15 @@ class _Evolution:
         ranking, is_first = self._ranking, not self._counted
         newcomer, best = _NOBODY, self._population[0].score if self._population else -math.inf
         # The first is the best total explanation, unless a search for that is under way already.
-        needs_total = is_first and (self._problem.summed or ranking.bounds[0] == math.inf)
-        if needs_total or ranking.best[0] <= best + TIE:
+        needs_total = is_first and (self._problem.has_sums or ranking.bound == math.inf)
+        if needs_total or ranking.best <= best + TIE:
             noise, work = (0.0, _FIRST_WORK) if is_first else (_NOISE, _NEWCOMER_WORK)
             states = self._operators.projected_total(noise, work)
             move, newcomer = self._move("newcomer"), self._fittest(states)
             if newcomer.score == -math.inf and not self._archive.is_spent:
                 newcomer = self._fittest(self._initialiser.sampled(_SAMPLES).states)
             yield move
-        return self._listed(0) if ranking.best[0] > max(best, newcomer.score) + TIE else newcomer
+        return self._listed(0) if ranking.best > max(best, newcomer.score) + TIE else newcomer
 
     def _settle(self, newcomer: Individual) -> Iterator[Move]:
         """Climb, and cross with the best: as it is, and again after crossing with another."""
@@ -177,7 +177,7 @@ class _Evolution:
         if self._archive.has_room_for(len(children.scores)):
             if len(children.scores):
                 self._ranking.offer(self._problem.widen(children.states), children.scores)
-            self._ranking.tighten(np.array([children.bound]))
+            self._ranking.tighten(children.bound)
         yield move
         if len(children.scores) and children.scores[0] >= parent.score - TIE:
             return Individual(children.states[0], float(children.scores[0]))

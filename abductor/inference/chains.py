@@ -4,20 +4,19 @@ Link i of a chain takes in one more parent. Its helper variable is the state tha
 have if there were no further parents.
 """
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from abductor.inference.table import Table
 from abductor.model.arrays import Floats
 from abductor.model.noisy import NoisyMax, prevailing
+from abductor.model.table import Table
 
 
 def chains(
     nodes: Sequence[NoisyMax], weights: Sequence[Floats | None], first_helper: int
-) -> tuple[list[Table], dict[int, int], list[int]]:
+) -> tuple[list[Table], list[int], list[int]]:
     """The tables, the helpers' cards, and an order in which to eliminate helpers and parents.
 
     A node that has `weights` ends in them, and its child is in no table. All chains take their
@@ -29,29 +28,27 @@ def chains(
         for parent, start, stop in zip(node.scope, starts, starts[1:], strict=False):
             links_of[parent].append((number, start, stop))
     steps = [prevailing(node.draws[:, None], np.eye(node.shape[-1])) for node in nodes]
-    ranges = [-float(np.log(step[step > 0].min())) for step in steps]
     left = [len(node.scope) - 1 for node in nodes]
-    helpers = itertools.count(first_helper)
     ends: dict[int, int] = {}
-    tables, cards, order = [], {}, []
+    tables, cards, order = [], list[int](), []
     for parent in _in_turn(nodes, {v: [link[0] for link in own] for v, own in links_of.items()}):
         for number, start, stop in links_of[parent]:
-            node, values, log_range = nodes[number], steps[number][start:stop], ranges[number]
+            node, values = nodes[number], steps[number][start:stop]
             scope: tuple[int, ...] = (parent,)
             if number in ends:
                 scope += (ends[number],)
                 order.append(ends[number])
             else:
-                values, log_range = node.draws[-1] @ values, 2 * log_range
+                values = node.draws[-1] @ values
             left[number] -= 1
             if left[number]:
-                ends[number] = helper = next(helpers)
-                cards[helper] = node.shape[-1]
-                tables.append(Table((*scope, helper), values, log_range))
+                ends[number] = helper = first_helper + len(cards)
+                cards.append(node.shape[-1])
+                tables.append(Table((*scope, helper), values))
             elif (own := weights[number]) is None:
-                tables.append(Table((*scope, node.scope[-1]), values, log_range))
+                tables.append(Table((*scope, node.scope[-1]), values))
             else:
-                tables.append(Table(scope, values @ own, 0.0).rescaled())
+                tables.append(Table(scope, values @ own))
         order.append(parent)
     return tables, cards, order
 

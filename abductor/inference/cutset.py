@@ -1,52 +1,47 @@
 """A lower bound on a sum that is out of reach: its exact part in which a cutset is held fixed."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
-from abductor.inference.collect import collect, log_total
-from abductor.inference.order import Graph, Order, Planner
-from abductor.inference.problem import Problem, restrict
-from abductor.inference.tree import build_tree
+from abductor.core.arrays import Cliques
+from abductor.inference.order import Planner
+from abductor.inference.problem import Problem, dense, observe
+from abductor.inference.tree import Tree
 from abductor.model.budget import Budget
 
 _MEMBER_WORK = 10  # In choosing a variable, for each variable of each large clique.
 
 
 def log_sum_around(
-    problem: Problem, order: Order, states: Mapping[int, int], work: float, budget: Budget
+    problem: Problem, cliques: Cliques, states: Mapping[int, int], work: float, budget: Budget
 ) -> float:
-    """With as few of `states` fixed as leave about `work`; -inf if all of them are too few."""
-    fixed = {}
-    for variable in _cutset(problem.graph, order, states, work):
-        domain = problem.domains.get(variable, np.arange(problem.cards[variable]))
-        fixed[variable] = domain[:-1].searchsorted([states[variable]])
-    part = restrict(problem, fixed)
-    order = Planner(part.graph, part.graph.ordered_by(order.variables)).improve(budget, work / 4)
-    if order.work > 2 * work:
+    """Return the sum with as few of `states` fixed as leave about `work`, or -inf if none do."""
+    cards = problem.network.cards
+    fixed = {v: np.eye(1, cards[v], states[v])[0] for v in _cutset(problem, cliques, states, work)}
+    part = observe(problem, dense(problem.tables, fixed))
+    cliques = Planner(part.tables, cliques.order).improve(budget, work / 4)
+    if cliques.work > 2 * work:
         return -math.inf
-    tree = build_tree(part.graph, order.variables)
-    budget.reserve(tree.stored)
-    messages = collect(tree.buckets, dict(enumerate(part.tables)), budget)
-    return float(log_total(tree, messages, 1)[0])
+    tree = Tree(part.tables, cliques.order, budget)
+    return tree.log_total(tree.collected(budget))
 
 
-def _cutset(graph: Graph, order: Order, allowed: Collection[int], work: float) -> list[int]:
-    """Each time, the variable that lies in the most entries. All, if choosing would cost more."""
-    large = [at for at, size in enumerate(order.sizes) if size * len(order.sizes) > work]
-    pairs = [
-        (clique, variable)
-        for clique, at in enumerate(large)
-        for variable in (order.variables[at], *order.separators[at])
-        if variable in allowed
-    ]
-    cliques, members = np.array(pairs, np.intp).reshape(-1, 2).T
-    sizes, chosen = np.array([order.sizes[at] for at in large], float), list[int]()
+def _cutset(
+    problem: Problem, cliques: Cliques, allowed: Mapping[int, int], work: float
+) -> list[int]:
+    """Take, each time, the variable that lies in the most entries; or all, if choosing is dearer."""
+    numbers, sizes = np.arange(len(cliques.order)), cliques.sizes.copy()
+    sizes[sizes * len(sizes) <= work] = 0
+    holders = np.concatenate([numbers, numbers.repeat(np.diff(cliques.separator_starts))])
+    members = np.concatenate([cliques.order, cliques.separators])
+    is_open = np.isin(members, list(allowed)) & (sizes[holders] > 0)
+    holders, members, chosen = holders[is_open], members[is_open], list[int]()
     while len(members) and sizes.sum() > work:
         if _MEMBER_WORK * len(members) * len(chosen) > work:
             return [*chosen, *np.unique(members).tolist()]
-        chosen.append(variable := int(np.bincount(members, sizes[cliques]).argmax()))
-        sizes[cliques[members == variable]] /= graph.cards[variable]
-        cliques, members = cliques[members != variable], members[members != variable]
+        chosen.append(variable := int(np.bincount(members, sizes[holders]).argmax()))
+        sizes[holders[members == variable]] /= problem.cards[variable]
+        holders, members = holders[members != variable], members[members != variable]
     return chosen

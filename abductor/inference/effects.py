@@ -3,16 +3,15 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from abductor.inference.collect import collect, log_total
+from abductor.inference import costs
 from abductor.inference.order import Planner
-from abductor.inference.problem import Effect, Problem, Weights, observe, prune, restrict
+from abductor.inference.problem import Effect, Problem, Weights, prune
+from abductor.inference.replay import Replay
 from abductor.inference.stand_ins import ancestry
-from abductor.inference.table import CASE, Table
-from abductor.inference.tree import build_tree
+from abductor.inference.tree import Tree
 from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import WORK_PER_SECOND, Budget, Stopped
 from abductor.model.network import Network
@@ -23,7 +22,7 @@ CERTAIN = 50.0
 
 _ROUNDING = 1e-13  # A difference of probabilities below this is 0.
 _CACHED_ENTRIES = 2**18  # The arrays of one step should stay in the processor's cache.
-_SHORTEST_RUN = 4  # With fewer cases, their axis slows the kernel by more than it saves calls.
+_RUN_WORK = 1e8  # Events are reported in runs of this much work, so that a stop loses little.
 
 
 class EffectScorer:
@@ -105,9 +104,7 @@ def without_effects(problem: Problem) -> tuple[Problem, EffectScorer | None]:
     effects, explained = problem.noisy.effects, set(problem.explain)
     if not all(explained.issuperset(effect.node.scope[:-1]) for effect in effects) or not explained:
         return problem, None
-    return observe(problem.noisy.plain, problem.noisy.weights), EffectScorer(
-        effects, problem.explain
-    )
+    return problem.noisy.plain, EffectScorer(effects, problem.explain)
 
 
 def barren_effects(network: Network, weights: Weights, wanted: Iterable[int]) -> list[NoisyMax]:
@@ -143,18 +140,15 @@ def _tails(
 ) -> Iterator[Floats]:
     """For each node and state, P(that state or a lower one | evidence), a run at a time."""
     network, parents = problem.network, problem.explain
-    offsets = network.state_offsets.tolist()
-    order = Planner(problem.graph, problem.elimination_order).improve(budget, uses=len(events))
-    largest = max(order.sizes, default=order.work + 1)
-    budget.reserve(4 * largest)
-    if 2 * order.work > budget.seconds_left * WORK_PER_SECOND:
+    offsets, replay = network.state_offsets.tolist(), Replay(problem, parents)
+    cliques = Planner(problem.tables, problem.hint).improve(budget, uses=len(events))
+    budget.reserve(cliques.work)
+    if costs.CLIQUE_WORK * cliques.work > budget.seconds_left * WORK_PER_SECOND:
         raise Stopped("time")
-    room = budget.scratch_entries
-    run = int(min(min(_CACHED_ENTRIES, room) // largest, 4 * room // offsets[-1]))
-    run = run if run >= _SHORTEST_RUN else 1
-    axes, cards = ((CASE,), problem.cards | {CASE: run}) if run > 1 else ((), problem.cards)
-    # The first case is the evidence alone.
-    cases, tree, log_evidence = [None, *events], None, 0.0
+    tree = Tree(replay.problem.tables, cliques.order, budget, is_replayed=True)
+    kernel = tree.kernel(budget)
+    run = int(min(budget.scratch_entries / offsets[-1], _RUN_WORK / tree.work)) + 1
+    cases, log_evidence = [None, *events], 0.0  # The first case is the evidence alone.
     for start in range(0, len(cases), run):
         some = cases[start : start + run]
         soft, leaks = np.ones((offsets[-1], len(some))), np.ones(len(some))
@@ -163,13 +157,7 @@ def _tails(
                 node, state = event
                 soft[network.flat_states(node), case] = node.tails[:-1, state]
                 leaks[case] = node.tails[-1, state]
-        log_range = -math.log(soft.min(where=soft > 0, initial=1))
-        soft = soft if axes else soft[:, 0]
-        tables = [Table((v, *axes), soft[offsets[v] : offsets[v + 1]], log_range) for v in parents]
-        left = restrict(Problem(network, tables, {}, (), {}), problem.domains)
-        block = replace(problem, tables=[*problem.tables, *left.tables], cards=cards)
-        tree = tree or build_tree(block.graph, order.variables)
-        messages = collect(tree.buckets, dict(enumerate(block.tables)), budget)
-        logs = log_total(tree, messages, len(some))
+        weights = {parent: soft[offsets[parent] : offsets[parent + 1]] for parent in parents}
+        logs = np.array([tree.log_total(kernel) for _ in replay.cases(kernel, weights)])
         log_evidence = log_evidence if start else logs[0]
         yield (np.exp(logs - log_evidence) * leaks)[not start :]

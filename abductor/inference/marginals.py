@@ -1,30 +1,26 @@
 """The distribution of single variables: one pass up the junction tree, and one down."""
 
-import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
+from functools import cached_property
 
 import numpy as np
 
-from abductor.inference.collect import collect
-from abductor.inference.kernel import contract
-from abductor.inference.order import Planner
-from abductor.inference.planning import prepare
+from abductor.inference import costs
+from abductor.inference.order import Planner, planned
 from abductor.inference.problem import Weights, prune
-from abductor.inference.table import CASE, Scope, Table, spread
-from abductor.inference.tree import Bucket, Tree, build_tree
+from abductor.inference.replay import Replay
+from abductor.inference.tree import Tree
 from abductor.model.arrays import Floats
 from abductor.model.budget import WORK_PER_SECOND, Budget, Stopped
 from abductor.model.network import Network
+from abductor.model.table import Scope
 
-Marginals = dict[int, Floats]
+type Marginals = dict[int, Floats]
 """P(state | evidence) by variable, as (states, cases)."""
 
-_MOST_FACTORED = 6  # With more tables than this, multiplying a clique out once is cheaper.
-_TABLE_WORK = 3e4  # What Python spends on a table of any size, in entries.
-_QUICK_PLANNING = 2e7  # The work of a first plan, which only has to tell cheap from dear.
-_MOST_CASES = 2048  # In one pass. More would gain nothing on the cost of the calls.
-_PASSES = 3  # The way up and down costs about as much as this many passes up.
-_KEPT_WHOLE = 2**24  # Beyond this many entries, sending a message twice beats storing it.
+_QUICK_PLANNING = 2e6  # The work of a first plan, which only has to tell cheap from dear.
+_MOST_CASES = 2048  # In one block.
+_PASSES = 4  # The way up and down costs about as much as this many passes up.
 
 
 def marginals(network: Network, weights: Weights, wanted: Scope, budget: Budget) -> Marginals:
@@ -50,7 +46,7 @@ def marginals_in_groups(
     while pending:
         whole = pending.pop()
         whole = whole if isinstance(whole, _Pass) else _Pass(network, weights, whole, budget)
-        group = whole.problem.explain
+        group = whole.wanted
         stop = whole.obstacle(is_final=len(group) in (1, len(wanted)))
         if stop and group == wanted and _Pass(network, weights, (), budget).obstacle(is_final=True):
             raise stop  # The evidence alone is too much.
@@ -104,12 +100,10 @@ def in_blocks(
     """Cases in runs that share a pass; or one by one, where their findings cut a wide tree."""
     run = 1
     if cases > 1 and not network.is_noisy:
-        problem = prune(network, _of_cases(weights, slice(cases)), wanted)
-        graph = problem.graph.without({CASE})
-        planner = Planner(graph, problem.elimination_order)
-        work = planner.improve(budget, _QUICK_PLANNING).work
-        if work < _TABLE_WORK * len(problem.tables):
-            run = max(min(int(4 * budget.scratch_entries / (work + 1)), _MOST_CASES), 1)
+        whole = _Pass(network, _of_cases(weights, slice(cases)), wanted, budget)
+        if whole.work < whole.overhead and budget.fits(whole.work):
+            states = sum(network.cards[variable] for variable in {*weights, *wanted})
+            run = max(min(budget.scratch_entries // (states + 1), _MOST_CASES), 1)
     for start in range(0, cases, run):
         budget.check()
         yield slice(start, start + run), _of_cases(weights, slice(start, start + run))
@@ -128,108 +122,70 @@ def _of_cases(weights: Weights, cases: slice) -> Weights:
 
 
 class _Pass:
-    """One propagation, planned first so that its cost is known."""
+    """One propagation for each case, planned first so that its cost is known."""
 
     def __init__(self, network: Network, weights: Weights, wanted: Scope, budget: Budget) -> None:
-        self.problem, self._planner = prepare(prune(network, weights, wanted), budget)
-        self._budget = budget
-        self.work = self._planner.improve(budget, _QUICK_PLANNING).work
-        self.overhead = _TABLE_WORK * len(self.problem.tables)
+        if any(each.ndim == 2 for each in weights.values()):
+            self._replay = Replay.of(network, weights, wanted)
+            self._planner = Planner(self._replay.problem.tables, self._replay.problem.hint)
+        else:
+            problem, self._planner = planned(prune(network, weights, wanted), _PASSES)
+            self._replay = Replay(problem, ())
+        self._weights, self._budget, self.wanted = weights, budget, wanted
+        self.work = self._planner.improve(budget, _QUICK_PLANNING, _PASSES).work
+        """The entries of its cliques."""
+        self.overhead = costs.CALL_WORK + 4 * costs.OPERATION_WORK * self._replay.problem.size
 
     def obstacle(self, is_final: bool) -> Stopped | None:
-        """The limit that rules it out, if one does. A final word is worth more planning."""
+        """Return the limit that rules it out, if one does. A final word is worth more planning."""
         budget = self._budget
+        self.work = self._planner.improve(budget, uses=_PASSES).work if is_final else self.work
         try:
-            order = self._planner.improve(budget) if is_final else self._planner.best
-            self.work = order.work
-            budget.reserve(max(order.sizes, default=order.work))
-            if _PASSES * self.work > budget.seconds_left * WORK_PER_SECOND:
+            budget.reserve(
+                self._planner.best.sizes.max(initial=0) / 8 if self.work < 1e30 else self.work
+            )
+            if _PASSES * costs.CLIQUE_WORK * self.work > budget.seconds_left * WORK_PER_SECOND:
                 return Stopped("time")
-            if not budget.fits(order.work):
-                tree = build_tree(self._planner.graph, order.variables)
-                budget.reserve(min(order.work, 2 * _stretch_size(tree) + 3 * tree.stored))
+            budget.reserve(self._tree[0].stored)
         except Stopped as stop:
             if stop.reason != "memory":
                 raise
             return stop
         return None
 
+    @cached_property
+    def _tree(self) -> tuple[Tree, dict[int, int]]:
+        """The tree with its way down, and the table that holds each wanted variable's marginal."""
+        problem = self._replay.problem
+        order, is_varied = self._planner.best.order, self._replay.is_varied
+        tree = Tree(problem.tables, order, self._budget, is_merged=False, is_replayed=is_varied)
+        program, maxed, needed = tree.program, set(problem.maxed.tolist()), {}
+        for message in program.messages():
+            _, variable, inputs = program.bucket_of(message)
+            if variable in maxed or any(table in needed for table in inputs):
+                needed[message] = variable, inputs
+        down, marginals = dict[int, list[int]](), {}
+        for message, (variable, inputs) in reversed(needed.items()):
+            tables = inputs + down.pop(message, [])
+            if variable in maxed:
+                marginals[variable] = program.marginal(tables, variable, False)
+            for child in filter(needed.__contains__, inputs):
+                down[child] = program.send([t for t in tables if t != child], child, False)
+        return tree, marginals
+
     def run(self) -> Marginals:
-        problem, budget = self.problem, self._budget
-        tree = build_tree(self._planner.graph, self._planner.best.variables)
-        maxed, needed = set(problem.maxed), set[int]()
-        for bucket in tree.buckets:
-            if not maxed.isdisjoint(bucket.eliminated) or not needed.isdisjoint(bucket.inputs):
-                needed.add(bucket.message)
-
-        def product(tables: list[Table], scope: Scope) -> Table:
-            """Summed down to those of `scope`, and CASE, that are in any of the tables."""
-            present = set[int]().union(*[table.scope for table in tables])
-            kept = [variable for variable in dict.fromkeys((*scope, CASE)) if variable in present]
-            return contract(tables, tuple(kept), budget)
-
-        found, down = {}, dict[int, list[Table]]()
-        with np.errstate(divide="ignore", invalid="ignore"):
-            for bucket, up in _downward(tree, problem.tables, budget):
-                if bucket.message not in needed:
-                    continue
-                budget.check()
-                tables = [*up.values(), *down.pop(bucket.message, [])]
-                children = needed.intersection(up)
-                if len(children) > 1 and len(tables) > _MOST_FACTORED:
-                    tables = [product(tables, bucket.eliminated + bucket.separator)]
-                    for child in children:
-                        down[child] = [_divided(product(tables, up[child].scope), up[child])]
-                else:
-                    for child in children:
-                        others = [table for table in tables if table is not up[child]]
-                        down[child] = [product(others, up[child].scope)] if others else []
-                wanted = maxed.intersection(bucket.eliminated)
-                if len(wanted) > 1:
-                    tables = [product(tables, bucket.eliminated)]
-                for variable in wanted:
-                    logs = product(tables, (variable,)).logs().reshape(problem.cards[variable], -1)
-                    odds = np.exp(logs - logs.max(axis=0))
-                    found[variable] = odds / odds.sum(axis=0)
-        result = {}
-        for variable in problem.explain:
-            result[variable] = np.zeros((problem.network.cards[variable], problem.cases))
-            result[variable][problem.domains.get(variable, slice(None))] = found.get(variable, 1.0)
+        problem, (tree, marginals) = self._replay.problem, self._tree
+        kernel, tables = tree.kernel(self._budget), np.array([*marginals.values()], np.int64)
+        logs = np.array(
+            [kernel.logs_of(tables) for _ in self._replay.cases(kernel, self._weights)]
+        ).T
+        cards = problem.cards[list(marginals)]
+        ends, shares = cards.cumsum(), {}
+        if marginals:
+            odds = np.exp(logs - np.maximum.reduceat(logs, ends - cards).repeat(cards, axis=0))
+            odds /= np.add.reduceat(odds, ends - cards).repeat(cards, axis=0)
+            shares = dict(zip(marginals, np.split(odds, ends[:-1]), strict=True))
+        result = {v: np.zeros((problem.network.cards[v], logs.shape[1])) for v in self.wanted}
+        for variable, table in result.items():
+            table[problem.states_of(variable)] = shares.get(variable, 1.0)
         return result
-
-
-def _downward(
-    tree: Tree, tables: Sequence[Table], budget: Budget
-) -> Iterator[tuple[Bucket, dict[int, Table]]]:
-    """Each bucket with its inputs, from the root down.
-
-    A long tree is cut into stretches. The pass up keeps only what crosses a cut, and a stretch's
-    own messages are sent again when its turn comes (Binder, Murphy and Russell 1997).
-    """
-    is_whole = tree.work <= _KEPT_WHOLE and budget.fits(tree.work)
-    size = math.inf if is_whole else _stretch_size(tree)
-    stretches, filled = list[list[Bucket]](), math.inf
-    for bucket in tree.buckets:
-        if filled >= size:
-            stretches.append([])
-            filled = 0
-        stretches[-1].append(bucket)
-        filled += bucket.size
-    starts = [dict(enumerate(tables))]
-    for stretch in stretches[:-1]:
-        starts.append(collect(stretch, starts[-1], budget).tables)
-    for stretch in reversed(stretches):
-        up = collect(stretch, starts.pop(), budget, read=tree.numbers).tables
-        for bucket in reversed(stretch):
-            yield bucket, {number: up.pop(number) for number in bucket.inputs}
-
-
-def _stretch_size(tree: Tree) -> float:
-    """At which one stretch holds as many entries as all the cuts do."""
-    return math.sqrt(tree.work * tree.stored)
-
-
-def _divided(belief: Table, message: Table) -> Table:
-    logs = belief.logs()
-    rest = logs - spread(message.scope, message.logs(), belief.scope)
-    return Table(belief.scope, np.where(logs > -math.inf, rest, logs)).rescaled()

@@ -1,25 +1,23 @@
 """A query as plain tables: observations sliced away, and irrelevant variables dropped."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from abductor.inference.order import Graph
-from abductor.inference.plans import Cache, Plans
-from abductor.inference.table import CASE, Scope, Table
+from abductor.core import pruning
+from abductor.core.arrays import Tables, ints
+from abductor.core.dives import Zeros
 from abductor.model.arrays import Floats, Ints
 from abductor.model.evidence import Evidence
 from abductor.model.network import Network
 from abductor.model.noisy import NoisyMax
+from abductor.model.table import Scope
 
-Weights = Mapping[int, Floats]
-"""A weight for each state of some variables: (states,), or (states, cases) for a block."""
-
-_ALL = slice(None)
+type Weights = Mapping[int, Floats]
+"""A weight for each state of some variables: (states,), or (states, cases) for several cases."""
 
 
 class Effect(NamedTuple):
@@ -31,10 +29,9 @@ class Effect(NamedTuple):
 
 
 class NoisyParts(NamedTuple):
-    """A problem is `observe(plain, weights)` times its `effects` and its `intermediates`."""
+    """A problem is `plain` times its `effects` and its `intermediates`."""
 
     plain: Problem
-    weights: Weights
     effects: Sequence[Effect]
     intermediates: Sequence[NoisyMax] = ()
     """Wide noisy-OR nodes that are summed, and lie between causes and effects."""
@@ -45,170 +42,121 @@ class Problem:
     """Score states of `explain` by the product of `tables`, summed over the other variables."""
 
     network: Network
-    tables: Sequence[Table]
-    cards: dict[int, int]
-    """Of the variables that are left, and of CASE in a block. Each is in some table."""
+    tables: Tables
     explain: Scope
     """As asked for, so with variables that have one state left and are in no table."""
-    domains: Mapping[int, Ints]
-    """The network's numbers of the states that are left, for variables that have lost some."""
-    elimination_order: Sequence[int] = ()
-    """Of these variables and perhaps others: planning starts from it."""
+    hint: Ints
+    """An elimination order of these variables and perhaps others, from which planning starts."""
     noisy: NoisyParts | None = None
     """The same problem with its noisy effects kept whole. A part of a problem has none."""
 
     @property
-    def cases(self) -> int:
-        return self.cards.get(CASE, 1)
+    def cards(self) -> Ints:
+        """How many states each variable has left. One that is dropped has 1."""
+        return self.tables.cards
 
     @cached_property
-    def graph(self) -> Graph:
-        return Graph([table.scope for table in self.tables], self.cards)
+    def explained(self) -> Ints:
+        return np.array(self.explain, np.int64)
 
     @cached_property
-    def maxed(self) -> list[int]:
-        """The explanation variables that have more than one state left."""
-        return [variable for variable in self.explain if variable in self.cards]
+    def maxed(self) -> Ints:
+        """The explained variables that have more than one state left."""
+        return self.explained[self.cards[self.explained] > 1]
 
     @cached_property
-    def summed(self) -> set[int]:
-        return self.cards.keys() - {CASE, *self.explain}
+    def columns(self) -> Ints:
+        """The place of each variable in `maxed`, or -1."""
+        columns = ints(len(self.cards), -1)
+        columns[self.maxed] = np.arange(len(self.maxed))
+        return columns
+
+    @cached_property
+    def size(self) -> int:
+        """How many variables are left."""
+        return int(np.count_nonzero(self.cards > 1))
+
+    @property
+    def has_sums(self) -> bool:
+        return self.size > len(self.maxed)
+
+    def states_of(self, variable: int) -> Ints:
+        """Return the network's numbers of the states that a variable has left."""
+        start = self.tables.state_starts[variable]
+        return self.tables.labels[start : start + self.cards[variable]]
 
     def widen(self, states: Ints) -> Ints:
         """From columns for `maxed`, numbered as here, to ones for `explain` as in the network."""
-        domains, dtype = self.domains, self.network.state_dtype
-        if len(self.maxed) == len(self.explain) and domains.keys().isdisjoint(self.maxed):
-            return np.ascontiguousarray(states, dtype)
-        columns = np.empty((len(self.explain), len(states)), dtype)
-        columns.T[:] = [domains[v].item(0) if v in domains else 0 for v in self.explain]
-        places = [i for i, variable in enumerate(self.explain) if variable in self.cards]
-        columns[places] = states.T
-        for place, variable in zip(places, self.maxed, strict=True):
-            if variable in domains:
-                columns[place] = domains[variable].take(columns[place])
-        return np.ascontiguousarray(columns.T)
+        sources, firsts = self.columns[self.explained], self.tables.state_starts[self.explained]
+        rows = np.ascontiguousarray(states, np.int32)
+        full = pruning.relabelled(rows, sources, firsts, self.tables.labels)
+        return full.astype(self.network.state_dtype)
 
     def narrow(self, full: Ints) -> Ints:
-        """The reverse of `widen`. A state that is not left becomes a neighbouring one that is."""
-        states = full[:, [i for i, variable in enumerate(self.explain) if variable in self.cards]]
-        for column, variable in enumerate(self.maxed):
-            if variable in self.domains:
-                states[:, column] = self.domains[variable][:-1].searchsorted(states[:, column])
-        return states
+        """The reverse of `widen`. A state that is not left becomes the first one that is."""
+        sources, firsts = (self.columns[self.explained] >= 0).nonzero()[0], self.tables.state_starts
+        rows = np.ascontiguousarray(full, np.int32)
+        states = pruning.relabelled(rows, sources, firsts[self.maxed], self._numbers)
+        return states.astype(self.network.state_dtype)
+
+    @cached_property
+    def left_places(self) -> Ints:
+        """The states that are left, variable by variable, as places in the list of all states."""
+        firsts = self.tables.state_starts[:-1].repeat(self.cards)
+        return firsts + self.tables.labels[firsts + ranks_within(self.cards)]
+
+    @cached_property
+    def _numbers(self) -> Ints:
+        numbers = ints(len(self.tables.labels))
+        numbers[self.left_places] = ranks_within(self.cards)
+        return numbers
+
+
+def ranks_within(sizes: Ints) -> Ints:
+    """Return `range(size)` for each of `sizes`, one after another."""
+    return np.asarray(np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes))
 
 
 def weights_of(network: Network, cases: Sequence[Evidence]) -> Weights:
-    """The cases' findings side by side; a case that lacks one weighs all states alike."""
+    """Return the cases' findings side by side. A case that lacks one weighs all states alike."""
     if len(cases) == 1:
         return {variable: finding.weights for variable, finding in cases[0].items()}
     weights = {}
     for variable in sorted({variable for evidence in cases for variable in evidence}):
         ones = np.ones(network.cards[variable])
         columns = [case[variable].weights if variable in case else ones for case in cases]
-        weights[variable] = np.ascontiguousarray(np.array(columns).T)
+        weights[variable] = np.array(columns).T
     return weights
 
 
-def prune(
-    network: Network, weights: Weights, explain: Scope, plans: Plans | None = None
-) -> Problem:
-    """Slice away the states that the evidence rules out, and drop the barren variables."""
+def prune(network: Network, weights: Weights, explain: Scope) -> Problem:
+    """Slice away the states that the findings of one case rule out, and drop barren variables."""
     if network.is_noisy:
         from abductor.inference.stand_ins import prune_noisy
 
         return prune_noisy(network, weights, explain)
-    plans = plans or Plans(0)
-    relevant = plans.get(
-        (network, frozenset(weights), explain),
-        lambda: _without_barren(network, weights, explain, plans),
-    )
-    return observe(relevant, weights, plans.cache)
+    is_wanted = ints(len(network.variables))
+    is_wanted[np.array([*weights, *explain], np.int64)] = 1
+    is_kept = pruning.without_barren(network.tables, network.is_conditional, is_wanted)
+    tables = pruning.weighted(network.tables, is_kept, dense(network.tables, weights))
+    return Problem(network, tables, explain, network.hint)
 
 
-def observe(problem: Problem, weights: Weights, cache: Cache | None = None) -> Problem:
-    """Enter the evidence, which is given for the network's states, into a problem."""
-    tables, cards = [], {}
-    left = {variable: np.zeros(1, np.intp) for variable, card in problem.cards.items() if card == 1}
-    for variable, weight in weights.items():
-        if variable in problem.domains:
-            weight = weight[problem.domains[variable]]
-        possible = (weight if weight.ndim == 1 else weight.max(axis=1)).nonzero()[0]
-        if len(weight) == 1:
-            left[variable] = np.zeros(1, np.intp)
-        elif 0 < len(possible) < len(weight):
-            left[variable] = possible
-        if weight.ndim == 2:
-            cards[CASE] = weight.shape[1]
-            positive = [weight.max(initial=1), weight.min(where=weight > 0, initial=1)]
-        else:
-            positive = weight[possible].tolist() or [1.0]
-        log_range = max(math.log(max(positive)), -math.log(min(positive)))
-        if log_range or weight.ndim == 2 or not len(possible):
-            tables.append(Table((variable, CASE)[: weight.ndim], weight, log_range))
-    if tables:
-        problem = replace(problem, tables=[*problem.tables, *tables], cards=problem.cards | cards)
-    return restrict(problem, left, cache)
+def dense(tables: Tables, weights: Weights) -> Floats:
+    """Return a weight for each place in the list of all states, which is 1 without a finding."""
+    variables = np.fromiter(weights, np.int64, len(weights))
+    values = np.concatenate([np.zeros(0), *weights.values()])
+    return pruning.scattered(tables.state_starts, variables, values)
 
 
-def restrict(problem: Problem, left: Mapping[int, Ints], cache: Cache | None = None) -> Problem:
-    """Keep only the states `left` of some variables. One that keeps a single state is gone."""
-    cards, domains = dict(problem.cards), dict(problem.domains)
-    fixed, thinned = dict[int, int](), dict[int, Ints]()
-    for variable, states in left.items():
-        domains[variable] = domains[variable][states] if variable in domains else states
-        if len(states) == 1:
-            fixed[variable] = states.item()
-            cards.pop(variable, None)
-        else:
-            thinned[variable], cards[variable] = states, len(states)
-    tables = list(problem.tables)
-    for some, cut in (fixed, partial(_sliced, fixed, cache)), (thinned, partial(_thinned, thinned)):
-        if some:
-            is_untouched = some.keys().isdisjoint
-            tables = [table if is_untouched(table.scope) else cut(table) for table in tables]
-    order = problem.elimination_order
-    return Problem(problem.network, tables, cards, problem.explain, domains, order)
+def observe(problem: Problem, weights: Floats, seed: int = 0) -> Problem:
+    """Enter `dense` weights into a problem. A `seed` varies the order of each variable's states."""
+    everything = ints(len(problem.tables.in_logs), 1)
+    tables = pruning.weighted(problem.tables, everything, weights, seed)
+    return Problem(problem.network, tables, problem.explain, problem.hint)
 
 
-def _sliced(fixed: Mapping[int, int], cache: Cache | None, table: Table) -> Table:
-    scope, values, log_range, log_scale = table
-    if cache is not None and (found := cache.get(key := (id(table), *map(fixed.get, scope)))):
-        return found[0]  # type: ignore[no-any-return]
-    entries = values[(*[fixed.get(variable, _ALL) for variable in scope], ...)]
-    sliced = Table(tuple([v for v in scope if v not in fixed]), entries, log_range, log_scale)
-    if cache is not None and values.size <= cache.most_entries:
-        cache.keep(key, (sliced, table))
-    return sliced
-
-
-def _thinned(left: Mapping[int, Ints], table: Table) -> Table:
-    values = table.values
-    for axis, variable in enumerate(table.scope):
-        if variable in left:
-            values = values.take(left[variable], axis)
-    return table.like(table.scope, values)
-
-
-def _without_barren(network: Network, weights: Weights, explain: Scope, plans: Plans) -> Problem:
-    """What is left once the leaves that would sum to 1 are peeled off."""
-    factors, wanted = network.factors, {*weights, *explain}
-    # The same objects for every case, so that the cache knows them.
-    every = plans.get(network, lambda: [Table(f.scope, f.table, f.log_range) for f in factors])
-    tables, cards = dict(enumerate(every)), dict(enumerate(network.cards))
-    mentions = list(map(len, network.factors_of)) if len(wanted) < len(cards) else []
-    leaves = [v for v, count in enumerate(mentions) if count == 1 and v not in wanted]
-    while leaves:
-        leaf = leaves.pop()
-        for position in network.factors_of[leaf]:
-            factor = factors[position]
-            if position in tables and factor.scope[-1] == leaf and factor.is_conditional:
-                del tables[position], cards[leaf]
-                for parent in factor.scope[:-1]:
-                    mentions[parent] -= 1
-                    if mentions[parent] == 1 and parent not in wanted:
-                        leaves.append(parent)
-    kept = list(tables.values())
-    if not network.is_bayesian:
-        mentioned = {variable for table in kept for variable in table.scope}
-        kept += [Table((v,), np.ones(cards[v]), 0.0) for v in cards if v not in mentioned]
-    return Problem(network, kept, cards, explain, {}, network.elimination_order)
+def simplify(problem: Problem) -> Problem:
+    """Return the same scores from smaller tables with fewer variables in common."""
+    problem = observe(problem, Zeros(problem.tables).weights(problem.tables.labels))
+    return replace(problem, tables=pruning.without_idle_variables(problem.tables, problem.columns))

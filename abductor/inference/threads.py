@@ -1,39 +1,37 @@
-"""Sharing the pieces of one large step between cores. NumPy lets go of the GIL while it works."""
+"""Sharing one large operation between cores, in slices that let it stop on time."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
 
-import numpy as np
-
-from abductor.model.budget import Budget
-
-_FIRST_PIECES = 8  # Getting ready for threads takes as long as several pieces, once in a process.
+from abductor.inference import costs
+from abductor.model.budget import Budget, Stopped
 
 
-def shared_out[Piece, Value](
-    compute: Callable[[Piece, Budget], Value], pieces: Sequence[Piece], budget: Budget
-) -> Iterator[Value]:
-    """The value of each piece, in their order. A piece that has a thread starts no others."""
-    least_pieces = 2 if "threadpoolctl" in sys.modules else _FIRST_PIECES
-    if budget.threads == 1 or len(pieces) < least_pieces:
-        for piece in pieces:
-            budget.check()
-            yield compute(piece, budget)
-        return
-    from concurrent.futures import ThreadPoolExecutor
+def share_out(
+    budget: Budget, fill: Callable[[int, int, int], object], tasks: int, task_work: int
+) -> None:
+    """Call `fill(first, stop, lane)` until all tasks are done. Each thread has its own lane."""
+    length = 4 * costs.CHECK_WORK // task_work + 1
+    firsts = iter(range(0, tasks, length))
 
-    from threadpoolctl import get_cached_controller
+    def work_in(lane: int) -> None:
+        with suppress(Stopped):  # The last check below raises it again.
+            for first in firsts:
+                fill(first, min(first + length, tasks), lane)
+                budget.check()
 
-    own = replace(budget, threads=1)
-
-    def work(piece: Piece) -> Value:
-        own.check()
-        with np.errstate(divide="ignore", invalid="ignore"):  # Each thread has its own.
-            return compute(piece, own)
-
-    # BLAS's threads would compete with ours. Some builds keep the limit for each thread apart.
-    limit_blas = partial(get_cached_controller().limit, limits=1)
-    with limit_blas(), ThreadPoolExecutor(budget.threads, initializer=limit_blas) as pool:
-        yield from pool.map(work, pieces)
+    lanes = budget.threads if tasks * task_work >= costs.THREAD_WORK and tasks > length else 1
+    helpers = []
+    try:
+        for lane in range(1, lanes):
+            with suppress(RuntimeError):  # Where no thread can be started, this one does it all.
+                (helper := Thread(target=work_in, args=[lane])).start()
+                helpers.append(helper)
+        work_in(0)
+    finally:
+        deque(firsts, maxlen=0)
+        for helper in helpers:
+            helper.join()
+    budget.check()

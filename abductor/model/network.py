@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from abductor.core.arrays import Tables
 from abductor.model.arrays import Floats, Ints
 from abductor.model.names import Names
 from abductor.model.noisy import NoisyMax
+from abductor.model.table import Table, flattened
 from abductor.model.variable import Variable
 
 _FEW_ENTRIES, _MANY_ENTRIES, _SMALL_CLIQUE = 2**12, 2**20, 2**16
+_WIDEST_LINEAR = 600  # In nats. A table that ranges further could overflow in a sum.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -78,6 +81,38 @@ class Network:
     def cards(self) -> tuple[int, ...]:
         """The number of states of each variable."""
         return tuple(len(variable.states) for variable in self.variables)
+
+    def laid_out(self) -> Network:
+        """Return the network, with the flat arrays made that all of its queries share."""
+        _ = self.hint, None if self.is_noisy else self.is_conditional
+        return self
+
+    @cached_property
+    def tables(self) -> Tables:
+        """The factors as the core takes them, and a table of ones for each variable in none."""
+        with np.errstate(divide="ignore"):
+            tables = [
+                Table(factor.scope, np.log(factor.table), in_logs=True)
+                if factor.log_range > _WIDEST_LINEAR
+                else Table(factor.scope, factor.table)
+                for factor in self.factors
+            ]
+        mentioned = {variable for table in tables for variable in table.scope}
+        tables += [Table((v,), np.ones(n)) for v, n in enumerate(self.cards) if v not in mentioned]
+        return flattened(self.cards, tables)
+
+    @cached_property
+    def is_conditional(self) -> Ints:
+        """For each of `tables`, 1 if it sums to 1 over its last variable."""
+        flags = np.zeros(len(self.tables.in_logs), np.int64)
+        flags[: len(self.factors)] = [factor.is_conditional for factor in self.factors]
+        return flags
+
+    @cached_property
+    def hint(self) -> Ints:
+        """`elimination_order` as the core takes it."""
+        order = np.array(self.elimination_order, np.int64)
+        return order[(order >= 0) & (order < len(self.variables))]
 
     @cached_property
     def state_offsets(self) -> Ints:

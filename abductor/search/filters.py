@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from abductor.inference.constraints import Constraints
-from abductor.inference.problem import prune
+from abductor.inference.problem import Problem, prune
 from abductor.inference.ranking import Ranking
 from abductor.model.arrays import Bools, Ints
 from abductor.model.budget import Stopped
@@ -26,11 +26,18 @@ def filtered(
     """Run `solve` so that the instance's ranking gets only what `filter` admits."""
     if not filter:
         return solve(instance)
-    rules = _Rules(instance, filter, normal or {})
+    rules = _Rules(instance.problem, filter, normal or {})
     if filter.is_cumulative:
         return _Greedy(instance, rules).moves(solve)
     instance.ranking.constrain(rules.at_first())
     return solve(instance)
+
+
+def first_constraints(
+    problem: Problem, filter: Filter, normal: Normal | None
+) -> Constraints | None:
+    """Return what a filter asks of rank 1, or None if there is no filter."""
+    return _Rules(problem, filter, normal or {}).at_first() if filter else None
 
 
 class _Greedy:
@@ -72,19 +79,19 @@ class _Greedy:
         while len(open_.scores) and self._room and (open_.proved or self._is_overdue()):
             leader = open_.states[0]
             if self._doubtful or not open_.proved:
-                self._doubtful.append((open_.best[0], leader))
+                self._doubtful.append((open_.best, leader))
                 open_.constrain((open_.constraints or self._certain) & rules.below(leader))
                 continue
-            states, score = rules.least_hider(open_)
+            states, score = rules.least_hider(replace(self._instance, ranking=open_))
             if self._certain.admits(states[None])[0]:
                 ranking.offer(states[None], np.array([score]))
                 self._certain &= rules.below(states)
             else:
                 self._certain &= rules.hidden_by(states)
             open_.constrain(self._certain)
-            ranking.tighten(np.maximum(open_.best, open_.bounds))
+            ranking.tighten(max(open_.best, open_.bound))
         if not self._doubtful:
-            ranking.tighten(np.maximum(open_.best, open_.bounds))
+            ranking.tighten(max(open_.best, open_.bound))
 
     def _is_overdue(self) -> bool:
         """Whether the ranks that are left need the time that is left, proved or not."""
@@ -98,7 +105,7 @@ class _Greedy:
         ranking, constraints = self._ranking, self._certain
         for score, states in sorted(self._doubtful, key=lambda pair: -pair[0]):
             # One that would count as proved has not been checked for what hides it.
-            is_unchecked = self._rules.filter.minimal and score >= ranking.bounds[0] - TIE
+            is_unchecked = self._rules.filter.minimal and score >= ranking.bound - TIE
             if len(ranking.scores) < ranking.k and constraints.admits(states[None])[0]:
                 if not is_unchecked:
                     ranking.offer(states[None], np.array([score]))
@@ -108,9 +115,9 @@ class _Greedy:
 class _Rules:
     """The constraints of a filter. Arrays are (explained variables, states)."""
 
-    def __init__(self, instance: Instance, filter: Filter, normal: Normal) -> None:
-        self._instance, self.filter = instance, filter
-        explain, cards = instance.problem.explain, instance.problem.network.cards
+    def __init__(self, problem: Problem, filter: Filter, normal: Normal) -> None:
+        self.filter = filter
+        explain, cards = problem.explain, problem.network.cards
         self._states = np.arange(max([cards[variable] for variable in explain], default=1))
         self._is_fault = np.zeros((len(explain), len(self._states)), bool)
         self._has_alternatives = False
@@ -138,23 +145,23 @@ class _Rules:
         others = self._is_fault & ~self._faults_of(hider)[:, None]
         return Constraints.one(len(hider) * self._lacks(hider) - others, 0)
 
-    def least_hider(self, open_: Ranking) -> tuple[Ints, float]:
+    def least_hider(self, whole: Instance) -> tuple[Ints, float]:
         """The leader or, if one as probable has only some of its faults, a minimal such one.
 
         That is not listed yet if it is tied with the leader, or too close to a rank that is.
         """
-        least = open_.states[0], float(open_.best[0])
-        is_clear = max([open_.bounds[0], *open_.scores[1:2]]) < least[1] - TIE
+        open_ = whole.ranking
+        least = open_.states[0], float(open_.best)
+        is_clear = max([open_.bound, *open_.scores[1:2]]) < least[1] - TIE
         if self.filter.minimal and not (is_clear and self.filter.distance == 1):
-            while hider := self._hider(*least):
+            while hider := self._hider(whole, *least):
                 least = hider
         return least
 
-    def _hider(self, states: Ints, score: float) -> tuple[Ints, float] | None:
+    def _hider(self, whole: Instance, states: Ints, score: float) -> tuple[Ints, float] | None:
         has_fault = self._faults_of(states)
         if has_fault.sum() < 2:
             return None
-        whole = self._instance
         network, explain = whole.problem.network, whole.problem.explain
         weights = dict(whole.weights)
         allowed = ~self._is_fault | (self._states == states[:, None])
@@ -166,9 +173,9 @@ class _Rules:
             whole, problem=prune(network, weights, explain), weights=weights, ranking=found
         )
         for _ in search(own):
-            if found.best[0] >= score - TIE:
-                return found.states[0], float(found.best[0])
-            if found.bounds[0] < score - TIE:
+            if found.best >= score - TIE:
+                return found.states[0], float(found.best)
+            if found.bound < score - TIE:
                 break
         return None
 

@@ -1,15 +1,13 @@
 """What every method takes, and what it gives back as it goes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from abductor.inference.plans import Plans
+from abductor.inference.costs import Tuning
 from abductor.inference.problem import Problem, Weights
 from abductor.inference.ranking import Ranking
-from abductor.model.arrays import Floats
 from abductor.model.budget import Budget
-from abductor.search.tuning import Tuning
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,8 +20,7 @@ class Instance:
     ranking: Ranking
     budget: Budget
     seed: int = 0
-    tuning: Tuning = field(default_factory=Tuning)
-    plans: Plans = field(default_factory=Plans)
+    tuning: Tuning = Tuning()
 
 
 class Move(NamedTuple):
@@ -33,9 +30,9 @@ class Move(NamedTuple):
     work: float = 0
     stored: float = 0
     """The table entries that it holds meanwhile."""
-    log_evidence: Callable[[Budget], Floats | None] | None = None
+    log_evidence: Callable[[Budget], float | None] | None = None
     """Gives ln P(evidence), if that follows cheaply from what it holds."""
 
 
-Solve = Callable[[Instance], Iterator[Move]]
+type Solve = Callable[[Instance], Iterator[Move]]
 """A way to fill an instance's ranking, one move at a time."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from abductor.inference.problem import Problem
-from abductor.model.arrays import Floats
 from abductor.model.budget import Budget
 from abductor.search.instance import Move
 
@@ -37,7 +36,7 @@ class Relaxation(Protocol):
         """Whether a GA may find better explanations than its own passes do."""
 
     def room(self) -> tuple[int, int]:
-        """For each case: the widest beam and the most ranks that fit in memory."""
+        """Return the widest beam and the most ranks that fit in memory."""
 
     def search(self, width: int) -> Move:
         """One pass, which offers explanations to the ranking and lowers the ranking's bound."""
@@ -48,5 +47,5 @@ class Relaxation(Protocol):
         `spent` is the work of the search so far.
         """
 
-    def log_evidence(self, budget: Budget) -> Floats | None:
+    def log_evidence(self, budget: Budget) -> float | None:
         """ln P(evidence), if it follows cheaply from the bounds."""

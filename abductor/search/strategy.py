@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from abductor.inference.order import Planner
 from abductor.model.budget import Stopped
 from abductor.search.instance import Instance, Move, Solve
 from abductor.search.relaxation import Relaxation
@@ -31,9 +32,9 @@ def search(instance: Instance, improver: Solve | None = None) -> Iterator[Move]:
 
 def _is_slow_to_plan(instance: Instance) -> bool:
     problem = instance.problem
-    if problem.noisy or len(problem.tables) < instance.tuning.sampling_tables:
+    if problem.noisy or len(problem.tables.in_logs) < instance.tuning.sampling_tables:
         return False
-    return problem.graph.ordered_by(problem.elimination_order, largest=1e30).work == math.inf
+    return Planner(problem.tables, problem.hint).best.work > 1e30
 
 
 def _cheapest_relaxation(instance: Instance) -> Relaxation:
@@ -58,14 +59,14 @@ class _Search:
     def moves(self) -> Iterator[Move]:
         ranking, relaxation = self._ranking, self._relaxation
         width = self._first_width()
-        while not ranking.is_done:
+        while not ranking.is_settled:
             widest, most_ranks = relaxation.room()
             ranking.cap(most_ranks)
             revision, width, start = ranking.revision, min(width, widest), time.perf_counter()
             beam = relaxation.search(width)
             seconds = time.perf_counter() - start
             yield from self._counted([beam])
-            if ranking.revision > revision or ranking.is_done:
+            if ranking.revision > revision or ranking.is_settled:
                 width = max(int(width / self._tuning.width_growth**2), self._first_width())
                 continue
             yield from self._improve()
@@ -74,9 +75,7 @@ class _Search:
             width = self._next_width(width, beam.work, self._spent - before, seconds)
 
     def _enough_rows(self) -> int:
-        """In a block, every case pays for its spare rows."""
-        spare = self._tuning.spare_rows
-        return self._ranking.k + (spare if len(self._ranking.best) == 1 else spare // 4)
+        return self._ranking.k + self._tuning.spare_rows
 
     def _first_width(self) -> int:
         affordable = self._tuning.first_pass_work / self._relaxation.row_work
@@ -89,19 +88,14 @@ class _Search:
         # A pass that the deadline cuts finds nothing, so the last one is made to fit.
         in_time = max(0.8 * self._instance.budget.seconds_left / seconds, 1.5)
         least = min(self._enough_rows(), 4 * width)
-        if self._relaxation.row_work == 1 and len(self._ranking.best) == 1:
-            least = max(least, self._tuning.least_second_width)
-            if not len(self._ranking.scores):
-                growth = max(growth, 8)
         return max(math.ceil(width * min(growth, in_time)), least)
 
     def _tighten(self, beam_work: float, must: bool) -> Iterator[Move]:
-        if self._ranking.is_done:
+        if self._ranking.is_settled:
             return
         before = self._spent
         is_far = self._ranking.gap > self._tuning.far
         stake = max(beam_work, before / 3) if is_far else beam_work
-        stake *= self._ranking.open_share  # New bounds are for all cases, a pass only for these.
         yield from self._counted(self._relaxation.tighten(stake, before, must))
         if must and self._spent == before:
             raise Stopped("memory")
@@ -110,7 +104,7 @@ class _Search:
         """The higher floor that this leaves lets the next pass drop more."""
         relaxation, is_very_far = self._relaxation, self._ranking.gap > 4 * self._tuning.far
         # Split sums can lead a beam astray, and a total explanation is then the better start.
-        is_astray = is_very_far and relaxation.may_leap and relaxation.problem.summed
+        is_astray = is_very_far and relaxation.may_leap and relaxation.problem.has_sums
         if not self._improver or (self._spent <= self._credited and not is_astray):
             return
         if self._improvements is None:

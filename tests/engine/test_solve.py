@@ -107,7 +107,7 @@ def test_a_second_process_improves_the_list_with_exact_scores():
     with closing(
         SecondCore(Instance(prune(network, weights, best.query.explain), weights, ranking, budget))
     ) as second:
-        while ranking.floor[0] < best.log_joints[-1] - 1e-9:
+        while ranking.floor < best.log_joints[-1] - 1e-9:
             budget.check()
             time.sleep(0.02)
             second.offer()

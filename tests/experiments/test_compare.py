@@ -35,7 +35,7 @@ def measured(reference, found):
     measures = Measures(replace(result, log_joints=np.log(reference)))
     ranking = Ranking(50)
     ranking.offer(np.arange(len(found))[:, None], np.log(found))
-    ranking.evaluations[0] = 32
+    ranking.evaluations = 32
     return dict(zip(MEASURES, measures.of(ranking, 0.0), strict=True))
 
 

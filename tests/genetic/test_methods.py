@@ -19,7 +19,7 @@ from abductor.inference.evaluator import Evaluator
 from abductor.inference.problem import prune, weights_of
 from abductor.inference.ranking import Ranking
 from abductor.inference.sampling import Sampler, logic_sampler, samplers
-from abductor.inference.table import Table
+from abductor.model.table import Table
 from abductor.model.budget import Budget
 from abductor.model.evidence import evidence_from
 from abductor.model.network import Factor, Network

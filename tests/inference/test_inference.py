@@ -12,7 +12,7 @@ from abductor.inference.order import Graph, Planner
 from abductor.inference.problem import prune, weights_of
 from abductor.inference.rows import group_columns
 from abductor.inference.simplify import simplify
-from abductor.inference.table import Table
+from abductor.model.table import Table
 from abductor.model.budget import Budget
 from abductor.model.evidence import evidence_from
 from abductor.model.query import explanation_set

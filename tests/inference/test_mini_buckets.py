@@ -8,7 +8,7 @@ from abductor.inference.tree import build_tree
 from abductor.model.budget import Budget
 from abductor.search.bounds import Bounds
 from abductor.search.route import plan_route
-from abductor.search.tuning import Tuning
+from abductor.inference.costs import Tuning
 from tests.support import joint, marginal, random_network
 
 

@@ -13,7 +13,7 @@ from abductor.inference.effects import barren_effects, effect_marginals, without
 from abductor.inference.evaluator import Evaluator
 from abductor.inference.kernel import contract
 from abductor.inference.problem import prune, weights_of
-from abductor.inference.table import Table
+from abductor.model.table import Table
 from abductor.model.budget import Budget
 from abductor.model.errors import ImpossibleEvidenceError
 from abductor.model.evidence import evidence_from

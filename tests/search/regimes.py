@@ -10,23 +10,23 @@ from abductor.engine.settings import Watcher
 from abductor.model.evidence import evidence_from
 from abductor.model.network import Factor, Network
 from abductor.model.variable import Variable
-from abductor.search.tuning import Tuning
+from abductor.inference.costs import Tuning
 from tests.support import joint, random_network, random_query
 
 SLOW = Tuning(
-    exact_share=0.01, limit_growth=(1.5, 1.5), spare_rows=0, first_pass_work=1, least_second_width=0
+    exact_share=0.001, limit_growth=(1.5, 1.5), spare_rows=0, first_pass_work=1, diving_share=0
 )
-WALK = replace(SLOW, first_limit=1, small_clique=1, most_children=2)
+WALK = replace(SLOW, first_limit=1)
 SPLIT = replace(SLOW, first_limit=2, widest_tree=0)
 
 REGIMES = {
     "as shipped": (Tuning(), "widen"),
     "tree walk": (WALK, "tighten"),
-    "postponed maxima": (replace(SLOW, first_limit=16, grouping_work=0), "widen"),
-    "merged rows": (replace(WALK, merging_width=-np.inf), "tighten"),
-    "simplified": (replace(WALK, simplifying_work=0), "tighten"),
+    "postponed maxima": (replace(SLOW, first_limit=16), "widen"),
+    "simplified": (replace(WALK, walks=1e6, exact_share=1e-9), "tighten"),
     "mini-buckets": (SPLIT, "tighten"),
-    "swept mini-buckets": (replace(SPLIT, quick_work=0, sweeping_work=(0, 0)), "sweep"),
+    "dives": (replace(SPLIT, diving_share=0.01), "widen"),
+    "swept mini-buckets": (replace(SPLIT, sweeping_work=0), "sweep"),
 }
 """Each with a move that must be seen under it."""
 

@@ -89,8 +89,8 @@ def test_every_pass_gives_true_scores_and_a_true_bound_and_a_wide_one_proves(is_
                 assert np.exp(ranking.scores) == pytest.approx(table[listed], rel=1e-9, abs=0)
                 assert len(np.unique(ranking.states, axis=0)) == len(ranking.scores)
                 unlisted[listed] = 0
-            assert unlisted.max() <= math.exp(ranking.bounds[0]) * (1 + 1e-9)
-        assert ranking.is_settled[0]
+            assert unlisted.max() <= math.exp(ranking.bound) * (1 + 1e-9)
+        assert ranking.is_settled
         proved += len(ranking.scores) > 0
     assert proved > SEEDS / 2
 

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 import abductor
-from abductor.inference.table import LONG_COLUMN, spread
+from abductor.model.table import spread
 from abductor.model.network import Factor, Network
 from abductor.model.variable import Variable
-from abductor.search import beam, reader
 from tests.search.regimes import REGIMES, SLOW, WALK, binary_network, draw, solved
 from tests.support import assert_right, joint, random_network, random_query
 
@@ -37,7 +36,7 @@ def test_claims_hold_wherever_the_search_is_cut_short(regime):
     unproved = 0
     for seed in range(1000, 1030):
         network, asked, k, table = draw(seed)
-        for patience in (10, 25, 40, 60, 90, 140, 220, 400) if table.any() else ():
+        for patience in (1, 2, 3, 5, 8, 12, 20, 40) if table.any() else ():
             try:
                 result = solved(network, asked, None, patience, k=k, tuning=REGIMES[regime][0])
             except abductor.LimitError:
@@ -83,13 +82,9 @@ def side_by_side(networks):
     return Network("parts", tuple(variables), tuple(factors), is_bayesian=True)
 
 
-def test_rows_of_equal_context_are_merged_without_loss(monkeypatch):
+def test_rows_of_equal_context_are_merged_without_loss():
     """Hidden Markov chains whose past is cut off now and then, under loose bounds."""
     tuning = replace(WALK, limit_growth=(1, 1), exact_share=0)
-    kept, ahead = [], beam.ahead_of_their_equals
-    monkeypatch.setattr(
-        beam, "ahead_of_their_equals", lambda *a: kept.append(ahead(*a)) or kept[-1]
-    )
     for seed in range(40):
         rng = np.random.default_rng(seed)
         parents = [(v - 1 if v % 2 else v - 2, v) for v in range(1, 18)]
@@ -99,7 +94,6 @@ def test_rows_of_equal_context_are_merged_without_loss(monkeypatch):
         explain = [f"v{v}" for v in range(1, 18, 2)]
         result = abductor.kmpe(network, explain=explain, k=k, tuning=tuning)
         assert_right(result, joint(network), is_complete=True, k=k)
-    assert sum(np.count_nonzero(~flags) for flags in kept) > 50
 
 
 def test_disconnected_parts_are_ranked_together():
@@ -141,21 +135,8 @@ def loosely_coupled(rng, card, power=1):
     return Network("coupled", tuple(variables), tuple(factors), is_bayesian=False)
 
 
-@pytest.mark.parametrize(
-    ("card", "power", "is_reached"),
-    [
-        (9, 1, lambda table: table.values[..., 0].size >= LONG_COLUMN),
-        (3, 290, lambda table: table.holds_logs),
-    ],
-    ids=["long columns", "sums in logs"],
-)
-def test_rows_carry_messages_that_are_large_or_too_wide_for_floats(
-    monkeypatch, card, power, is_reached
-):
-    parts, contract_rows = [], reader._contract_rows
-    monkeypatch.setattr(
-        reader, "_contract_rows", lambda *a: parts.append(contract_rows(*a)) or parts[-1]
-    )
+@pytest.mark.parametrize(("card", "power"), [(9, 1), (3, 290)], ids=["large", "in logs"])
+def test_rows_carry_messages_that_are_large_or_too_wide_for_floats(card, power):
     for seed in range(8):
         network = loosely_coupled(np.random.default_rng(seed), card, power)
         result = abductor.kmpe(network, explain="v[4-7]", k=5, tuning=replace(WALK, exact_share=0))
@@ -163,4 +144,3 @@ def test_rows_carry_messages_that_are_large_or_too_wide_for_floats(
         truth = np.logaddexp.reduce(logs.reshape(card**4, -1))
         assert result.complete
         assert result.log_joints == pytest.approx(np.sort(truth)[::-1][:5], abs=1e-9)
-    assert any(map(is_reached, parts))

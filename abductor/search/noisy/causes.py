@@ -10,11 +10,11 @@ import numpy as np
 
 from abductor.inference.effects import CERTAIN, EffectScorer
 from abductor.inference.evaluator import Evaluator
-from abductor.inference.problem import Effect, NoisyParts, Problem, observe
-from abductor.inference.table import Table
+from abductor.inference.problem import Effect, NoisyParts, Problem, ranks_within
 from abductor.model.arrays import Bools, Floats, Ints
 from abductor.model.budget import Budget
 from abductor.model.noisy import NoisyMax
+from abductor.model.table import Table, flattened, one_by_one
 
 _NEARLY_ZERO = 1e-12  # Beside the largest entry: stands for a zero that would leave no bound.
 _STATE_WORK = 10  # For each state of a row that is built and narrowed.
@@ -48,7 +48,8 @@ class Causes:
     """
 
     def __init__(self, parts: NoisyParts, budget: Budget) -> None:
-        plain, effects = observe(parts.plain, parts.weights), parts.effects
+        plain, effects = parts.plain, parts.effects
+        tables = one_by_one(plain.tables)
         parents = set().union(*[effect.node.scope[:-1] for effect in effects])
         parents.update(*[node.scope for node in parts.intermediates])
         self.variables = (*plain.explain, *sorted(parents.difference(plain.explain)))
@@ -66,8 +67,8 @@ class Causes:
         soft = [e for e in effects if e.weights is not None and not _is_positive(e.weights)]
 
         with np.errstate(divide="ignore", invalid="ignore"):
-            self.place_logs = _one_variable_logs(plain)
-            self.defaults, self.columns, self.states = self._list(parts)
+            self.place_logs = _one_variable_logs(plain, tables)
+            self.defaults, self.columns, self.states = self._list(parts, tables)
             """The default row; and of each cause, its column and its state."""
             self.is_summed: Bools = self.columns >= len(plain.explain)
             firsts = self._network.state_offsets.take(self.variables)
@@ -86,13 +87,13 @@ class Causes:
             self.synergies: Floats | None = None
             """(causes, causes): how the first, once present, changes the gain of the second."""
             self._soft = [self._bound_soft(effect) for effect in soft]
-            self._tables = [self._bound(t) if len(t.scope) > 1 else t for t in plain.tables]
+            self._tables = [self._bound(t) if len(t.scope) > 1 else t for t in tables]
             weighed = [Effect(node, self._weights_of(node.scope[-1])) for node in explained]
         self.effects = EffectScorer(weighed, self.variables) if explained else None
         """The explained ones."""
         self.links_per_cause = np.count_nonzero(self.hazards) / max(len(self.gains), 1)
         self.most_states = int(np.diff(self._network.state_offsets).max())
-        self.is_coupled = bool(soft) or any(len(table.scope) > 1 for table in plain.tables)
+        self.is_coupled = bool(soft) or any(len(table.scope) > 1 for table in tables)
         """Whether `rest` is more than a sum over the causes."""
 
     def rows(self, present: Bools) -> Ints:
@@ -147,21 +148,27 @@ class Causes:
         totals = np.logaddexp.reduceat(self.place_logs, self._network.state_offsets[:-1])
         with np.errstate(divide="ignore"):
             logs = [float(table.logs()) for table in self._tables if not table.scope]
-        logs += [*totals[list(self._plain.summed)], *self.place_logs[self._default_places]]
+        logs += [
+            *totals[(self._plain.cards > 1) & (self._plain.columns < 0)],
+            *self.place_logs[self._default_places],
+        ]
         return self._log_weight + math.fsum(logs)
 
     @cached_property
     def _evaluator(self) -> Evaluator:
-        return Evaluator(replace(self._plain, tables=self._tables), self._budget)
+        left = self._plain.tables
+        tables = flattened(left.cards.tolist(), self._tables)
+        tables = tables._replace(state_starts=left.state_starts, labels=left.labels)
+        return Evaluator(replace(self._plain, tables=tables), self._budget)
 
     @cached_property
     def _soft_scorer(self) -> EffectScorer:
         return EffectScorer(self._soft, self.variables)
 
-    def _list(self, parts: NoisyParts) -> tuple[Ints, Ints, Ints]:
+    def _list(self, parts: NoisyParts, tables: list[Table]) -> tuple[Ints, Ints, Ints]:
         """Of the states that do least, the default is the one that the tables like best."""
         network, liking, load = self._network, self.place_logs.copy(), 0 * np.exp(self.place_logs)
-        for table in self._plain.tables:
+        for table in tables:
             if len(table.scope) > 1:
                 rows = table.logs().reshape(-1, table.values.shape[-1])
                 liking[_places_of(self._plain, table.scope[-1])] += np.logaddexp.reduce(rows)
@@ -242,7 +249,9 @@ class Causes:
         ratios = {a: logs - logs.take(at, axis=a) for a, at in enumerate(defaults) if len(at)}
         if any((ratio == math.inf).any() for ratio in ratios.values()):
             self.is_exact = False
-            return self._bound(Table(table.scope, logs.clip(logs.max() + math.log(_NEARLY_ZERO))))
+            return self._bound(
+                Table(table.scope, logs.clip(logs.max() + math.log(_NEARLY_ZERO)), True)
+            )
         for axis, ratio in ratios.items():
             causes = self._cause_at[places[axis]]
             ratio = np.moveaxis(np.fmax(ratio, -CERTAIN), axis, 0)[causes >= 0]
@@ -276,8 +285,7 @@ def _is_positive(weights: Floats | None) -> bool:
 
 def _places_of(problem: Problem, variable: int) -> Ints:
     """Of the states that are left."""
-    places = np.arange(*problem.network.state_offsets[variable : variable + 2].tolist())
-    return places[problem.domains[variable]] if variable in problem.domains else places
+    return problem.network.state_offsets[variable] + problem.states_of(variable)
 
 
 def _at_defaults(values: Floats, places: Ints, instead: Ints) -> Floats:
@@ -285,16 +293,14 @@ def _at_defaults(values: Floats, places: Ints, instead: Ints) -> Floats:
     return np.asarray(values[np.arange(len(places)) + instead[places] - places])
 
 
-def _one_variable_logs(problem: Problem) -> Floats:
-    """By place, the sum over the tables that have one variable."""
-    offsets = problem.network.state_offsets
-    logs, starts = np.zeros(offsets[-1]), offsets.tolist()
-    for variable, states in problem.domains.items():
-        own = logs[starts[variable] : starts[variable + 1]]
-        own[:], own[states] = -math.inf, 0
-    for table in problem.tables:
-        if len(table.scope) == 1:
-            (variable,) = table.scope
-            own = logs[starts[variable] : starts[variable + 1]]
-            own[problem.domains.get(variable, ...)] += table.logs()
+def _one_variable_logs(problem: Problem, tables: list[Table]) -> Floats:
+    """Return, by place, the sum over the tables that have one variable."""
+    logs = np.full(problem.network.state_offsets[-1], -math.inf)
+    logs[problem.left_places] = 0
+    single = [table for table in tables if len(table.scope) == 1]
+    if single:
+        variables = np.array([table.scope[0] for table in single])
+        cards = problem.cards[variables]
+        places = (problem.cards.cumsum()[variables] - cards).repeat(cards) + ranks_within(cards)
+        np.add.at(logs, problem.left_places[places], np.concatenate([t.logs() for t in single]))
     return logs

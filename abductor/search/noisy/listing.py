@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from abductor.inference.evaluator import Evaluator
-from abductor.inference.rows import group_columns
+from abductor.inference.ranking import as_bytes
 from abductor.model.arrays import Bools, Floats, Ints
 from abductor.model.result import TIE
 from abductor.search.instance import Instance
@@ -48,7 +48,7 @@ class Listing:
 
     def keep(self, bounds: Floats, most: int | None = None) -> Bools:
         """Which of these can beat the K-th score: the highest `most` at most. Gives up the rest."""
-        is_kept = bounds > max(self._ranking.floor[0], self._aim) + TIE / 2
+        is_kept = bounds > max(self._ranking.floor, self._aim) + TIE / 2
         if most is not None and np.count_nonzero(is_kept) > most:
             is_kept[np.argpartition(-bounds, most)[most:]] = False
         self.left_out = float(bounds.max(where=~is_kept, initial=self.left_out))
@@ -91,7 +91,7 @@ class Listing:
             self._hold(rows[:, : len(problem.explain)], scores)
         else:
             rows = rows[:, : len(problem.explain)]
-            rows = rows[group_columns(rows.T)[0]] if rows.size else rows[:1]
+            rows = rows[list({key: at for at, key in enumerate(as_bytes(rows))}.values())]
             self._hold(rows, self._scores(rows))
 
     def flush(self) -> None:
@@ -102,7 +102,7 @@ class Listing:
     def tighten(self, bound: float) -> None:
         """Given the highest `bound` of the branches that are left."""
         held = [float(scores.max(initial=-math.inf)) for _, scores in self._held]
-        self._ranking.tighten(np.array([max(bound, self.left_out, *held)]))
+        self._ranking.tighten(float(max(bound, self.left_out, *held)))
 
     def _offer_with_effects(self, row: Ints, bound: float, is_exact: bool) -> None:
         """Given their causes, the explained effects are independent of each other."""
@@ -122,7 +122,7 @@ class Listing:
         second = np.sort(losses, axis=1)[:, :2].max(axis=1)
         for effect in np.argsort(second).tolist():
             least = scores.min() + TIE / 2 if len(scores) >= most else -math.inf
-            if score - second[effect] <= max(least, ranking.floor[0]):
+            if score - second[effect] <= max(least, ranking.floor):
                 self.left_out = max(self.left_out, score - second[effect])
                 break
             options = (scores[:, None] - losses[effect]).ravel()

@@ -21,7 +21,7 @@ _FEW_FINDINGS = 12  # With more, a junction tree over their chains repays its pl
 _LEAST_CHANCE = 1e-250  # Below this, terms that matter may have underflowed.
 
 
-def log_mass(causes: Causes, budget: Budget) -> Floats | None:
+def log_mass(causes: Causes, budget: Budget) -> float | None:
     """The log of the sum of all scores, if the causes are independent and the findings few.
 
     One table holds the chance of each set of findings being brought about by the causes so far.
@@ -61,7 +61,7 @@ def log_mass(causes: Causes, budget: Budget) -> Floats | None:
     if table[-1] < _LEAST_CHANCE:
         return None
     nothing = np.zeros((1, len(priors)), bool)
-    return causes.rest(nothing) + math.fsum(totals) + math.log(table[-1])
+    return float(causes.rest(nothing)[0]) + math.fsum(totals) + math.log(table[-1])
 
 
 def mass_bounds(parts: NoisyParts, budget: Budget) -> Iterator[tuple[float, float, float]]:

@@ -1,17 +1,19 @@
 """Branch and bound over sets of causes (after Henrion 1991), a level of branches at a time."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from abductor.inference.order import Planner
+from abductor.inference import costs
+from abductor.inference.costs import Tuning
+from abductor.inference.order import FIRST, LAST, Planner, stages_of
 from abductor.inference.problem import Problem
-from abductor.model.arrays import Floats
 from abductor.model.budget import ENTRY_BYTES, Budget, Stopped
 from abductor.model.result import TIE
+from abductor.model.table import one_by_one
 from abductor.search.instance import Instance, Move, Solve
 from abductor.search.noisy.branching import Branches, Split
 from abductor.search.noisy.causes import Causes
@@ -19,21 +21,20 @@ from abductor.search.noisy.climbing import climb
 from abductor.search.noisy.listing import Listing
 from abductor.search.noisy.mass import log_mass
 from abductor.search.noisy.tangents import Tangents
-from abductor.search.tuning import Tuning
 
 _MOST_MEMORY = 2**32  # In bytes: what the beam may take where there is no limit.
 
 
 def tangents_cost_less(problem: Problem, tuning: Tuning, budget: Budget) -> bool:
-    """Than trees do, for a first pass. No tree is planned if the tangents are quick anyway."""
+    """Whether tangent bounds cost less than a junction tree for the first pass."""
     work = _tangent_work(problem, tuning)
     if work < tuning.quick_work or work == math.inf:
         return work < math.inf
-    maxed = set(problem.maxed)
+    maxed = set(problem.maxed.tolist())
     widest = max([len(maxed.intersection(scope)) for scope in _noisy_scopes(problem)])
     if widest > math.log2(tuning.widest_tree):  # An exact tree holds them all in one clique.
         return True
-    return work < _tree_work(problem, tuning, budget, work, last=maxed)
+    return work < _tree_work(problem, tuning, budget, work, LAST)
 
 
 def _tangent_work(problem: Problem, tuning: Tuning) -> float:
@@ -41,14 +42,13 @@ def _tangent_work(problem: Problem, tuning: Tuning) -> float:
     assert problem.noisy
     plain, effects = problem.noisy.plain, problem.noisy.effects
     causes = problem.network.noisy_parents
-    others = sum(
-        [len(table.scope) > 1 and causes.isdisjoint(table.scope) for table in plain.tables]
-    )
+    wide = [table.scope for table in one_by_one(plain.tables) if len(table.scope) > 1]
+    others = sum(map(causes.isdisjoint, wide))
     findings = sum([effect.weights is not None for effect in effects])
     is_minor = others > sum(map(len, _noisy_scopes(problem)))
-    if is_minor or (findings < len(effects) and not problem.summed):
+    if is_minor or (findings < len(effects) and not problem.has_sums):
         return math.inf
-    return tuning.tangent_work * findings**2 * len(plain.cards)
+    return tuning.tangent_work * findings**2 * plain.size
 
 
 def _noisy_scopes(problem: Problem) -> list[tuple[int, ...]]:
@@ -58,13 +58,13 @@ def _noisy_scopes(problem: Problem) -> list[tuple[int, ...]]:
 
 
 def _tree_work(
-    problem: Problem, tuning: Tuning, budget: Budget, rival: float, last: Collection[int] = ()
+    problem: Problem, tuning: Tuning, budget: Budget, rival: float, stage: int = FIRST
 ) -> float:
     """Planned for a share of the `rival` work. Infinite where the trees would need mini-buckets,
     which are useless on chains."""
-    planner = Planner(problem.graph, problem.elimination_order, last)
+    planner = Planner(problem.tables, problem.hint, stages_of(problem, stage))
     work = planner.improve(budget, tuning.planning_share * rival).work
-    return tuning.tree_walks * work if work < tuning.widest_tree else math.inf
+    return tuning.walks * costs.CLIQUE_WORK * work if work < tuning.widest_tree else math.inf
 
 
 class NoisyRelaxation:
@@ -104,18 +104,18 @@ class NoisyRelaxation:
     def search(self, width: int) -> Move:
         listing, ranking, before = self._listing, self._instance.ranking, self._work
         with np.errstate(all="ignore"):
-            if ranking.floor[0] == -math.inf:
+            if ranking.floor == -math.inf:
                 listing.start_pass(width)
                 count = min(ranking.k, self._tuning.climbed_ranks) + self._tuning.spare_rows
                 climb(self._causes, listing, count, self._instance.budget)
             # A long list has no K-th score to beat yet. So aim ever lower, until it has.
-            top = min(ranking.best[0], ranking.bounds[0])
+            top = min(ranking.best, ranking.bound)
             drops = self._tuning.aims if ranking.k > self._tuning.climbed_ranks else ()
             for aim in [*(top - drop for drop in drops), -math.inf]:
                 listing.start_pass(width, aim)
                 # Where exact scores are dear, a first answer should not wait for a whole pass.
                 self._pass(width if before or self._is_tight else 0)
-                if ranking.floor[0] >= aim or listing.left_out > aim + TIE:
+                if ranking.floor >= aim or listing.left_out > aim + TIE:
                     break
         return Move("widen", self._work - before)
 
@@ -123,7 +123,7 @@ class NoisyRelaxation:
         """Once the tangents have cost what a first tree would, the trees get that and a share."""
         share = self._tuning.tree_shares[self._is_tight and not self._causes.is_coupled]
         credit = math.inf if must else self._work * max(share, 1)
-        setup = 2 * self._tuning.variable_work * len(self.problem.cards)
+        setup = 10 * costs.OPERATION_WORK * self.problem.size
         if credit <= setup or credit <= self._first_tree_work:
             return
         allowance = math.inf if must else setup + share * self._work
@@ -141,7 +141,7 @@ class NoisyRelaxation:
                 raise
             self._first_tree_work, self._tree_stored = math.inf, 0
 
-    def log_evidence(self, budget: Budget) -> Floats | None:
+    def log_evidence(self, budget: Budget) -> float | None:
         return log_mass(self._causes, budget)
 
     @property

@@ -1,0 +1,100 @@
+"""The cost model: what each stage costs, and the numbers that steer the search by it.
+
+Work is counted rather than timed, so that runs repeat. A unit is about a nanosecond. None of these
+numbers can change an answer, only how soon it is proved.
+"""
+
+from dataclasses import dataclass
+
+READ_WORK = 0.3
+"""Reading one entry of a table in a contraction."""
+STORE_WORK = 2.0
+"""Touching an entry of fresh memory."""
+OPERATION_WORK = 600.0
+"""Planning one operation on tables, and laying out its loops."""
+CALL_WORK = 30_000.0
+"""The Python round one stage, such as a tree, a pass or a try at ordering."""
+CLIQUE_WORK = 1.5
+"""For each entry of a tree's cliques: all that a collect pass does."""
+ORDERING_WORK = 2.5
+"""One step of the greedy ordering."""
+SIMPLIFYING_WORK = 12.0, 600.0
+"""Arc consistency and what follows it, for each entry and for each table."""
+
+CHECK_WORK = 2**18
+"""The entries that a compiled loop reads between two looks at the budget."""
+THREAD_WORK = 2**22
+"""An operation that reads this many entries repays starting threads."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    """Sizes of tables are in entries. Tests set these so that small networks take every path."""
+
+    far: float = 2.5
+    """Nats between bound and score that no beam closes: one 4 times as wide gains about 0.5."""
+
+    # Widening the beam.
+    spare_rows: int = 4
+    """Rows beyond K cost a first pass next to nothing, and often save a second."""
+    first_pass_work: float = 3e8
+    """The first pass is narrowed to this, so that some answer comes soon."""
+    width_growth: float = 4
+    diving_share: float = 1
+    """What dives may spend for each unit that the bounds and the beam have spent."""
+    most_diving: float = 1e7
+    """On one set of bounds. Beyond this, the beam's merging of equal contexts wins."""
+
+    # Tightening the bounds.
+    first_limit: float | None = None
+    """The largest table of the first bounds. By default it follows from the next two."""
+    mini_bucket_limit: float = 2**10
+    postponing_limit: float = 2**10
+    limit_growth: tuple[float, float] = 8, 4
+    """For mini-buckets, and for postponed maxima, whose larger tables also slow the beam."""
+    exact_share: float = 1
+    """An exact tree is used if it costs at most this many times what looser bounds may."""
+    hopeful: float = 16
+    """An exact tree is planned further if it is within this factor of being affordable."""
+    widest_tree: float = 2e9
+    """From this many entries, the junction tree is too slow to walk, and mini-buckets stand in."""
+    least_slack: float = 0.03
+    """In nats: what a variable is worth postponing for, beside the slack seen at it."""
+    walks: float = 10
+    """A beam goes over the tree that it walks about as often as this."""
+    sweeping_work: float = 2e8
+    """Until this is spent, larger mini-buckets gain more than sweeps over them do."""
+    most_sweeps: int = 30
+    """Between two passes of the beam."""
+    sweep_step: float = 0.7
+    """How far a sweep moves each shift toward its aim, while the bound keeps falling."""
+
+    # Improving the list.
+    sampling_tables: int = 30_000
+    """From this many, a network too wide for any tree gets sampled before it is planned."""
+    improving_work: float = 5e7
+    """What the search gets for itself before any work goes to better explanations."""
+    improving_shares: tuple[float, float, float] = 0.1, 0.4, 3
+    """For each unit that the search spends while a proof is near, is far, and is out of reach."""
+    hopeless_share: float = 0.2
+    """Of the time limit. A proof that is still far after this gets help from a second thread."""
+
+    # Noisy findings.
+    quick_work: float = 1e8
+    """Tangents that cost less than this are used without asking what a tree would cost."""
+    tangent_work: float = 15
+    """Of a first pass, for each cause, finding and level. There is about a level for a finding."""
+    branch_work: float = 1000
+    """Of a pass, for each link from a cause to a finding and each row of its width."""
+    planning_share: float = 0.25
+    """Of the tangents' work, what may go to learning whether a tree would cost less."""
+    tuned_children: int = 4
+    """For each branch of a level, how many children are tuned to choose the next level from."""
+    climbed_ranks: int = 64
+    """Up to this many ranks, the neighbours of one good set give a K-th score to beat."""
+    aims: tuple[float, ...] = 1, 2, 3, 4, 6, 8, 12, 16
+    """In nats below what is proved: how far the passes for a longer list look, in turn."""
+    anchor_steps: tuple[int, int] = 24, 4
+    """Gradient steps on the anchors of the root, and of a branch that starts from its parent's."""
+    tree_shares: tuple[float, float] = 3, 0.05
+    """For each unit that the tangents spend in general, and on two layers of explained causes."""
