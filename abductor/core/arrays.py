@@ -23,6 +23,9 @@ DOWN = 2  # On the way down in each sweep, last operation first.
 CARRIED = 3  # For each row of a beam or a population, with the maxed variables given.
 READ = 4  # Never: a beam adds its first input to the score of each row, less any second.
 
+TO_SCALE = -2
+"""In place of an operation's variable: the scale of each column of its output matters."""
+
 
 class Tables(NamedTuple):
     """Factors over numbered variables. The last variable of a scope changes fastest."""

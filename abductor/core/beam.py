@@ -93,8 +93,10 @@ class Beam:
     firsts: Ints
     positions: Ints
     history: States
-    """For each row of each choice, its parent and its state."""
+    """The way back: for each choice that a row has made, the one before it and the state chosen."""
     history_end: Int
+    lasts: Ints
+    """Each row's latest choice."""
     counter_steps: States
     counter_count: Int
     counter_stride: Int
@@ -220,7 +222,7 @@ class Beam:
         rows, their scores, the highest bound given up, whether any were merged, and the work.
         """
         self._start(states, scores, max(*widths, len(scores)), room)
-        chosen: list[tuple[int, int]] = []
+        chosen: list[int] = []
         checked: Int = 0
         has_merged: Flag = False
         may_merge: Flag = False
@@ -233,7 +235,7 @@ class Beam:
                 checked = self.work + 2**18
                 self.check()
             if self.phases[op] == _CARRIED:
-                may_merge |= self._send(op, spread < math.INFINITY)
+                may_merge |= self._send(op)
                 continue
             if may_merge and not is_begun and spread < math.INFINITY:
                 has_merged, may_merge = self._merge(spread) or has_merged, False
@@ -241,11 +243,9 @@ class Beam:
             may_merge |= self._release(op)
             is_begun = at + 1 < len(self.steps) and self.variables[self.steps[at + 1]] == variable
             if variable >= 0 and not is_begun:
-                to_come = self.choice_count - len(chosen)
-                left = self.history.shape[0] - self.history_end - to_come
-                width = min(widths[0] if to_come > 1 else widths[1], 1 + left // min(to_come, 32))
-                chosen.append((self.columns[variable], self.history_end))
-                slack[variable] += self._choose(variable, width, floor)
+                chosen.append(self.columns[variable])
+                width: Int = widths[0] if len(chosen) < self.choice_count else widths[1]
+                slack[variable] += self._choose(variable, self._make_way(width, room), floor)
         rows = self._trace_back(states, chosen) if chosen else np.asarray(states)[: self.rows]
         return rows, np.array(self.scores[: self.rows]), self.dropped, has_merged, self.work
 
@@ -256,17 +256,17 @@ class Beam:
         if not capacity <= self.capacity <= 4 * capacity:
             self.capacity = capacity
             self.context, self.spare = np.empty((2, words * capacity), np.int64)
-            self.hashes, self.groups, self.firsts = np.empty((3, capacity), np.int64)
+            self.hashes, self.groups, self.firsts, self.lasts = np.empty((4, capacity), np.int64)
+            self.history = np.empty((8 * capacity + 2**14, 2), np.int32)
             self.candidates, self.ranked = np.empty((2, self.most_states * capacity))
             self.slots, self.scores = np.empty(4 * capacity, np.int64), np.empty(capacity)
             self.positions, self.part = ints(_CHUNK), np.empty(self.most_states * _CHUNK)
             self.live, self.selected = np.zeros((2, words), np.int64)
             self.most_to_come, self.least_to_come = np.zeros((2, self.counter_count + 1), np.int64)
-        length = min(self.choice_count * (capacity + 1) + 32 * capacity, room // 8)
-        self.history = np.empty((max(length, 2 * self.choice_count), 2), np.int32)
         carried = min(2 * self.carried_entries * capacity, room // 8)
         self.values, self.starts = self.kernel.reserve(carried)
-        self.rows, self.history_end, self.work, self.dropped = len(scores), 0, 1, -math.INFINITY
+        self.rows, self.work, self.dropped = len(scores), 1, -math.INFINITY
+        self.history_end = self.rows  # The first choices stand for the rows that were given.
         for word in range(words):
             counter = word - self.word_count
             first: Int = 0
@@ -280,7 +280,8 @@ class Beam:
             for row in range(self.rows):
                 self.context[word * self.capacity + row] = first
         for row in range(self.rows):
-            self.scores[row] = scores[row]
+            self.scores[row], self.lasts[row] = scores[row], row
+            self.history[row, 0], self.history[row, 1] = -1, row
         variable: Int
         for variable in self.given:
             for row in range(self.rows):
@@ -315,7 +316,7 @@ class Beam:
         return has_freed
 
     @cython.cfunc
-    def _send(self, op: Int, shares_alike: Flag) -> Flag:
+    def _send(self, op: Int) -> Flag:
         """Compute a carried table, with one column for all the rows that read the same entries."""
         for word in range(len(self.selected)):
             self.selected[word] = 0
@@ -331,11 +332,7 @@ class Beam:
         if reads < 0:
             raise CrowdedError
         self.work += 600 + 6 * self.rows + reads // 2 + count * (20 + 2 * self.sizes[output])
-        scope = self.scope_starts[output]
-        is_message: Flag = (
-            scope < self.scope_starts[output + 1] and self.columns[self.scopes[scope]] < 0
-        )
-        if shares_alike and is_message and count > 1 and not self.kernel.holds_logs(output):
+        if self.variables[op] == -1 and count > 1 and not self.kernel.holds_logs(output):
             self._share_alike(self.starts[output], self.sizes[output], count)
         has_freed = self._release(op)
         self._write(len(self.cards) + output)
@@ -432,15 +429,17 @@ class Beam:
                     bound = self.candidates[row * card + state]
                     if bound > cut or (ties > 0 and bound == cut):
                         ties -= bound == cut
-                        self.history[end + count, 0], self.history[end + count, 1] = row, state
+                        self.history[end + count, 0], self.firsts[count] = self.lasts[row], row
+                        self.history[end + count, 1] = state
                         self.ranked[count], after, count = bound, max(after, bound), count + 1
             for row in range(count):
                 self.scores[row], self.groups[row] = self.ranked[row], self.history[end + row, 1]
+                self.lasts[row] = end + row
             for word in range(len(self.live)):
                 start, counter = word * self.capacity, word - self.word_count
                 first_step = self.columns[variable] * self.counter_stride
                 for row in range(count if self.live[word] else 0):
-                    value = self.context[start + self.history[end + row, 0]]
+                    value = self.context[start + self.firsts[row]]
                     if counter >= 0:  # Counters that can no longer fail are all made equal.
                         value += self.counter_steps[first_step + self.groups[row], counter]
                         value = min(value, -self.least_to_come[counter])
@@ -452,6 +451,37 @@ class Beam:
         self.rows, self.history_end = count, end + count
         self._write(variable)
         return before - after if count else 0.0
+
+    @cython.cfunc
+    def _make_way(self, width: Int, room: Int) -> Int:
+        """Make room on the way back for a step, and return how many rows it may have.
+
+        The choices that no row descends from any longer are forgotten.
+        """
+        if self.history_end + width <= len(self.history):
+            return width
+        places: States = np.zeros((self.history_end, 1), np.int32)
+        end: Int = 0
+        with cython.nogil:
+            for row in range(self.rows):
+                places[self.lasts[row], 0] = 1
+            for at in range(self.history_end - 1, -1, -1):
+                if places[at, 0] and self.history[at, 0] >= 0:
+                    places[self.history[at, 0], 0] = 1
+            for at in range(self.history_end):
+                if places[at, 0]:
+                    before, self.history[end, 1] = self.history[at, 0], self.history[at, 1]
+                    self.history[end, 0] = places[before, 0] if before >= 0 else -1
+                    places[at, 0], end = end, end + 1
+            for row in range(self.rows):
+                self.lasts[row] = places[self.lasts[row], 0]
+        self.work, self.history_end = self.work + 3 * self.history_end, end
+        length = min(3 * (end + width), max(room // 12, end + 2**12), 2**31 - 1)
+        if 2 * (end + width) > len(self.history) and length > len(self.history):
+            longer = np.empty((length, 2), np.int32)
+            longer[:end] = np.asarray(self.history)[:end]
+            self.history = longer
+        return max(min(width, (len(self.history) - end) // 2), 1)
 
     @cython.cfunc
     def _rule_out(self, variable: Int) -> cython.void:
@@ -567,22 +597,19 @@ class Beam:
                 self.groups[row] = self.firsts[self.groups[row]]
 
     @cython.cfunc
-    def _trace_back(self, states: States, chosen: list[tuple[int, int]]) -> Any:
+    def _trace_back(self, states: States, chosen: list[int]) -> Any:
         """Follow the parents of the rows that are left, to read off what they chose."""
         result: States = np.empty((self.rows, states.shape[1]), np.int32)
         is_chosen: Ints = ints(states.shape[1])
-        for row in range(self.rows):
-            self.groups[row] = row
         column: Int
-        start: Int
-        for column, start in reversed(chosen):
+        for column in reversed(chosen):
             is_chosen[column] = 1
             for row in range(self.rows):
-                result[row, column] = self.history[start + self.groups[row], 1]
-                self.groups[row] = self.history[start + self.groups[row], 0]
+                result[row, column] = self.history[self.lasts[row], 1]
+                self.lasts[row] = self.history[self.lasts[row], 0]
         for column in range(states.shape[1]):
             for row in range(0 if is_chosen[column] else self.rows):
-                result[row, column] = states[self.groups[row], column]
+                result[row, column] = states[self.history[self.lasts[row], 1], column]
         return np.asarray(result)
 
 

@@ -14,6 +14,7 @@ from cython.cimports.libc import math
 
 from abductor.core import arrays
 from abductor.core.arrays import Plan, Tables, ints
+from abductor.core.products import MatrixProduct
 from abductor.core.space import Space
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ _IN_LOGS = cython.declare(cython.double, 1e9)
 _UNSCALED = cython.declare(cython.double, -1)
 _BLOCK = cython.declare(Int, 128)
 _LARGEST_BLOCK = cython.declare(Int, 2048)
+_MATRIX_READS = cython.declare(Int, 2**16)  # Below this, BLAS is not worth asking about.
 _MOST_AXES = cython.declare(Int, 64)
 _SLICE = cython.declare(Int, 2**20)  # Entries between two looks at the budget.
 
@@ -83,7 +85,11 @@ class Kernel:
     power: float
     positions: Ints
     """For each input and each column of the output, where the input's entries begin."""
+    axis_count: Int
     axes: Ints
+    lengths: Ints
+    goes: Ints
+    """For each axis: its variable, its length, and whether it is eliminated."""
     axis_of: Ints
     outer: Ints
     outer_count: Int
@@ -114,13 +120,15 @@ class Kernel:
         self.powers, self.check, self.share = plan.powers, check, share
         self.check_work, self.work, self.lanes = check_work, 0, lanes
         most_inputs: Int = 1
+        is_swept: Flag = False  # Then what comes down to each bucket starts as ln 1.
         for op in range(len(self.phases)):
+            is_swept = is_swept or self.phases[op] == _DOWN
             most_inputs = max(most_inputs, self.input_starts[op + 1] - self.input_starts[op])
         self.lane_size = _LARGEST_BLOCK
         for variable in range(len(self.cards)):
             self.lane_size = max(self.lane_size, self.cards[variable])
         self.entries = plan.entries + lanes * self.lane_size  # Each lane has a buffer at the end.
-        self.values, self.space = np.zeros(self.entries), Space(self.entries)
+        self.values, self.space = (np.zeros if is_swept else np.empty)(self.entries), Space(self.entries)
         self.column_counts, self.axis_of = ints(len(self.sizes), 1), ints(len(self.cards), -1)
         self.depths = np.full(len(self.sizes), _IN_LOGS)
         self.counter_size = _MOST_AXES + most_inputs + 16
@@ -128,7 +136,8 @@ class Kernel:
             ints(lanes * self.counter_size),
             ints(most_inputs * _MOST_AXES),
         )
-        self.axes, self.outer, self.offsets = ints(_MOST_AXES), ints(_MOST_AXES), ints(4 * _BLOCK)
+        self.axes, self.lengths, self.goes, self.outer = np.empty((4, _MOST_AXES), np.int64)
+        self.offsets = ints(8 * _BLOCK)
         self.positions = ints(most_inputs)
         self.stamps, self.stamp = ints(len(self.sizes)), 0
         values: Floats = tables.values
@@ -316,13 +325,18 @@ class Kernel:
         for at in range(self.first_input, self.first_input + self.input_count * self.in_logs):
             self.take_logs(self.inputs[at])
         self._lay_out(self.phases[op] == _CARRIED)
+        self._cut_block()
         size = self.sizes[self.output]
         tasks, task_work = count * (size // self.kept), self.terms * self.block * self.input_count
-        if tasks * task_work < self.check_work:
+        product = self._as_matrices(count) if tasks * task_work >= _MATRIX_READS else None
+        if product:
+            tasks, task_work = product.prepare(self.values, self._bases(count))
+            self.share(product.fill, tasks, task_work, True)
+        elif tasks * task_work < self.check_work:
             self._fill(0, tasks, 0)
             self._spend(tasks * task_work + 64)
         else:
-            self.share(self.fill, tasks, task_work)
+            self.share(self.fill, tasks, task_work, False)
         for column in range(count):
             log_scale = 0.0
             for number in range(0 if self.in_logs else self.input_count):
@@ -340,8 +354,48 @@ class Kernel:
         return tasks * task_work
 
     @cython.cfunc
+    def _as_matrices(self, count: Int) -> Any:
+        """Return the operation at hand as a matrix product, or None unless BLAS is quicker."""
+        if self.input_count != 2 or self.in_logs or self.power != 1:
+            return None
+        output_strides = [0] * self.axis_count
+        stride: Int = 1
+        for axis in range(self.axis_count - 1, -1, -1):
+            if not self.goes[axis]:
+                output_strides[axis], stride = stride, stride * self.lengths[axis]
+        larger = self._larger_input()
+        product = MatrixProduct(
+            [
+                (
+                    self.lengths[axis],
+                    self.strides[larger * _MOST_AXES + axis],
+                    self.strides[(1 - larger) * _MOST_AXES + axis],
+                    output_strides[axis],
+                )
+                for axis in range(self.axis_count)
+            ]
+        )
+        return product if product.is_quicker() else None
+
+    @cython.cfunc
+    def _larger_input(self) -> Int:
+        first, second = self.inputs[self.first_input], self.inputs[self.first_input + 1]
+        return 0 if self.sizes[first] >= self.sizes[second] else 1
+
+    @cython.cfunc
+    def _bases(self, count: Int) -> Ints:
+        """Return where the larger input, the other and the output begin, for each column."""
+        bases: Ints = ints(3 * count)
+        larger = self._larger_input()
+        for column in range(count):
+            bases[3 * column] = self.positions[larger * count + column]
+            bases[3 * column + 1] = self.positions[(1 - larger) * count + column]
+            bases[3 * column + 2] = self.starts[self.output] + column * (self.sizes[self.output] + 1)
+        return bases
+
+    @cython.cfunc
     def _lay_out(self, is_carried: Flag) -> cython.void:
-        """Work out the axes, the strides and the block of the operation at hand."""
+        """Work out the axes of the operation at hand, and the strides of its inputs."""
         count: Int = 0
         for number in range(-1, self.input_count):
             table = self.output if number < 0 else self.inputs[self.first_input + number]
@@ -350,53 +404,57 @@ class Kernel:
                 is_given: Flag = is_carried and number >= 0 and self.columns[variable] >= 0
                 if is_given or self.axis_of[variable] >= 0:
                     continue
-                while axis and self.ranks[self.axes[axis - 1] >> 1] > self.ranks[variable]:
-                    self.axes[axis], axis = self.axes[axis - 1], axis - 1
-                self.axes[axis] = 2 * variable + (number >= 0)  # The last bit says that it goes.
+                while axis and self.ranks[self.axes[axis - 1]] > self.ranks[variable]:
+                    self.axes[axis], self.goes[axis] = self.axes[axis - 1], self.goes[axis - 1]
+                    axis -= 1
+                self.axes[axis], self.goes[axis] = variable, number >= 0
                 self.axis_of[variable], count = 0, count + 1
+        self.axis_count = count
         for axis in range(count):
-            self.axis_of[self.axes[axis] >> 1] = axis
+            self.axis_of[self.axes[axis]], self.lengths[axis] = axis, self.cards[self.axes[axis]]
         for number in range(self.input_count):
             for axis in range(count):
                 self.strides[number * _MOST_AXES + axis] = 0
-            table, stride = self.inputs[self.first_input + number], cython.cast(Int, 1)
+            table = self.inputs[self.first_input + number]
+            stride: Int = 1
             for at in range(self.scope_starts[table + 1] - 1, self.scope_starts[table] - 1, -1):
                 if self.axis_of[self.scopes[at]] >= 0:
                     self.strides[number * _MOST_AXES + self.axis_of[self.scopes[at]]] = stride
                 stride *= self.cards[self.scopes[at]]
-        inner, self.block = count, 1
-        while inner and self.block < _BLOCK:
-            if self.block * self.cards[self.axes[inner - 1] >> 1] > self.lane_size:
-                break
+        for axis in range(count):
+            self.axis_of[self.axes[axis]] = -1
+
+    @cython.cfunc
+    def _cut_block(self) -> cython.void:
+        """Make a block of the last axes, and leave the others to the odometer, kept ones first."""
+        inner, self.block = self.axis_count, 1
+        while inner and self.block < _BLOCK and self.block * self.lengths[inner - 1] <= self.lane_size:
             inner -= 1
-            self.block *= self.cards[self.axes[inner] >> 1]
+            self.block *= self.lengths[inner]
         if self.block * self.input_count > len(self.offsets):
             self.offsets = ints(2 * self.block * self.input_count)
         for number in range(self.input_count):
             self.offsets[number * self.block] = 0
-        self.outer_count, self.terms, filled = 0, 1, cython.cast(Int, 1)
+        self.outer_count, self.terms = 0, 1
+        filled: Int = 1
         for goes in range(2):
             self.kept = filled
-            for axis in range(count - 1, inner - 1, -1):
-                if self.axes[axis] & 1 == goes:
-                    filled = self._extend_block(axis, filled)
+            for axis in range(self.axis_count - 1, inner - 1, -1):
+                if self.goes[axis] == goes:
+                    self._extend_block(axis, filled)
+                    filled *= self.lengths[axis]
             for axis in range(inner):
-                if self.axes[axis] & 1 == goes:
+                if self.goes[axis] == goes:
                     self.outer[self.outer_count], self.outer_count = axis, self.outer_count + 1
-                    self.terms *= self.cards[self.axes[axis] >> 1] if goes else 1
-        for axis in range(count):
-            self.axis_of[self.axes[axis] >> 1] = -1
-            self.axes[axis] = self.cards[self.axes[axis] >> 1]  # Only their lengths matter now.
+                    self.terms *= self.lengths[axis] if goes else 1
 
     @cython.cfunc
-    def _extend_block(self, axis: Int, filled: Int) -> Int:
-        card = self.cards[self.axes[axis] >> 1]
+    def _extend_block(self, axis: Int, filled: Int) -> cython.void:
         for number in range(self.input_count):
             first, stride = number * self.block, self.strides[number * _MOST_AXES + axis]
-            for state in range(1, card):
+            for state in range(1, self.lengths[axis]):
                 for entry in range(first, first + filled):
                     self.offsets[state * filled + entry] = self.offsets[entry] + state * stride
-        return filled * card
 
     def fill(self, first: Int, stop: Int, lane: Int) -> None:
         """Compute these blocks of the output at hand. Threads that do so need a lane each."""
@@ -416,7 +474,7 @@ class Kernel:
             self.counters[bases + number] = 0
         for at in range(self.outer_count - 1, -1, -1):
             axis = self.outer[at]
-            self.counters[digits + at], rest = rest % self.axes[axis], rest // self.axes[axis]
+            self.counters[digits + at], rest = rest % self.lengths[axis], rest // self.lengths[axis]
             self._move(bases, axis, self.counters[digits + at])
         for _ in range(first, stop):
             target = self.starts[self.output] + column * (size + 1) + within
@@ -435,7 +493,7 @@ class Kernel:
                         self.values[target + entry] = self.values[buffer + entry]
                 for at in range(self.outer_count - 1, -1, -1):
                     axis = self.outer[at]
-                    if self.counters[digits + at] + 1 < self.axes[axis]:
+                    if self.counters[digits + at] + 1 < self.lengths[axis]:
                         self.counters[digits + at] += 1
                         self._move(bases, axis, 1)
                         break

@@ -347,7 +347,10 @@ class MinFill:
         self.steps += 16
         node = (len(self.cards) + variable) // 2
         while node:
+            winner = self.winners[node]
             self._play(node)
+            if winner == self.winners[node] != variable:
+                return
             node //= 2
 
     @cython.cfunc

@@ -36,8 +36,11 @@ _RELAXED = cython.declare(Int, 4)  # A bucket below it was split.
 _VARYING = cython.declare(Int, 8)  # The rows of a beam carry it.
 _KEPT = cython.declare(Int, 16)  # It is read after the pass that makes it.
 
+_TO_SCALE = cython.declare(Int, arrays.TO_SCALE)
+
 _FAN_IN = cython.declare(Int, 4)  # A pass down the tree multiplies all siblings of each child.
 _SMALL = cython.declare(cython.double, 1024)  # Below this, a table is not worth any economy.
+_FACTORED = cython.declare(cython.double, 256)  # From this size, messages stay in factors.
 _MOST_TERMS = cython.declare(cython.double, 4096)  # In one entry of a merged clique's message.
 _TEMPERATURE = cython.declare(cython.double, 0.6)  # Sweeps tune sums for scores this near the best.
 
@@ -134,29 +137,31 @@ class Program:
         return waiting[len(self.order)]
 
     def send(self, inputs: list[int], like: Int, is_carried: Flag) -> list[int]:
-        """Add the product of `inputs`, summed down to the variables that it shares with `like`.
+        """Return tables whose product is, but for a constant, that of `inputs` summed down to the
+        variables of `like`. For the rows of a beam, the maxed variables are given.
 
-        For the rows of a beam the maxed variables are given. Return no table if no variable is left.
+        A large message stays in factors, as in lazy propagation (Madsen and Jensen 1999).
         """
-        size = self._gather(inputs)
-        if is_carried:
-            size = self._drop_maxed(-1)
-        width = self.width
-        self._keep_only(like)
-        if not self.width:
-            return []
-        if len(inputs) == 1 and self.width == width:
-            return inputs
-        return [self._add(inputs, self._table(0), _LINEAR, _CARRIED if is_carried else _ONCE, size)]
+        is_large: Flag = self._gather_open(inputs, is_carried, -1) >= _FACTORED
+        message: list[int] = []
+        for part in self._parts(inputs, like, is_carried) if is_large else [inputs]:
+            self._gather_open(part, is_carried, -1)
+            width = self.width
+            self._keep_only([like])
+            if len(part) == 1 and 0 < self.width == width:
+                message += part
+            elif self.width:
+                message.append(self._sum(part, self._table(0), is_carried, -1, -1))
+        while len(message) > _FAN_IN:
+            message.sort(key=lambda table: self._gather_open([table], is_carried, -1))
+            self._gather_open(message[:2], is_carried, -1)
+            message[:2] = [self._sum(message[:2], self._table(0), is_carried, -1, -1)]
+        return message
 
     def marginal(self, inputs: list[int], variable: Int, is_carried: Flag) -> int:
         """Add the product of `inputs`, summed down to one variable, or to none if that is -1."""
-        size = self._gather(inputs)
-        if is_carried:
-            size = self._drop_maxed(variable)
         self.clique[0], self.width = variable, 1 if variable >= 0 else 0
-        phase = _CARRIED if is_carried else _ONCE
-        return self._add(inputs, self._table(_KEPT), _LINEAR, phase, size)
+        return self._sum(inputs, self._table(_KEPT), is_carried, variable, _TO_SCALE)
 
     def read(self, inputs: list[int], variable: Int) -> int:
         """Add a step in which rows read tables and choose a state of `variable`, and return it."""
@@ -262,6 +267,54 @@ class Program:
             *(self.input_starts, self.inputs, self.outputs, self.forms, self.phases[:ops]),
             *(self.powers, self.variables, entries),
         )
+
+    @cython.cfunc
+    def _parts(self, inputs: list[int], like: Int, is_carried: Flag) -> list[list[int]]:
+        """Group tables so that no two groups share a variable that is to be summed out."""
+        kept, parts = self._union([like]), []
+        for table in inputs:
+            self._gather_open([table], is_carried, -1)
+            going, group = {self.clique[at] for at in range(self.width)} - kept, [table]
+            for part in parts[:]:
+                if part[0] & going:
+                    parts.remove(part)
+                    going, group = going | part[0], part[1] + group
+            parts.append((going, group))
+        return [group for _, group in parts]
+
+    @cython.cfunc
+    def _sum(self, inputs: list[int], output: Int, is_carried: Flag, but: Int, tag: Int) -> Int:
+        """Add the operations that make `output`. In a large clique, pairs of tables go first."""
+        phase = _CARRIED if is_carried else _ONCE
+        size = self._gather_open(inputs, is_carried, but)
+        while size >= 4 * _SMALL and 2 < len(inputs) <= 4 * _FAN_IN:
+            best, least = inputs, size
+            for second in range(len(inputs)):
+                for first in range(second):
+                    pair = [inputs[first], inputs[second]]
+                    cost = self._gather_open(pair, is_carried, but)
+                    cost = cost / 4 + 2 * self._keep_needed(inputs, pair, output)
+                    if cost < least:
+                        best, least = pair, cost
+            if best is inputs:
+                break
+            pair_size = self._gather_open(best, is_carried, but)
+            self._keep_needed(inputs, best, output)
+            joined = self._add(best, self._table(0), _LINEAR, phase, pair_size, 1, tag)
+            inputs = [table for table in inputs if table not in best] + [joined]
+            size = self._gather_open(inputs, is_carried, but)
+        return self._add(inputs, output, _LINEAR, phase, size, 1, tag)
+
+    @cython.cfunc
+    def _gather_open(self, inputs: list[int], is_carried: Flag, but: Int) -> float:
+        """Gather the variables that are not given, and return the size of their clique."""
+        size = self._gather(inputs)
+        return self._drop_maxed(but) if is_carried else size
+
+    @cython.cfunc
+    def _keep_needed(self, inputs: list[int], pair: list[int], output: Int) -> float:
+        """Keep those variables at hand that the output or an input beside `pair` has."""
+        return self._keep_only([output, *[table for table in inputs if table not in pair]])
 
     @cython.cfunc
     def _add_bucket(self, inputs: list[int], variable: Int, size: float, limit: float) -> list[int]:
@@ -477,13 +530,18 @@ class Program:
         return size
 
     @cython.cfunc
-    def _keep_only(self, table: Int) -> cython.void:
-        width, self.width, self.stamp = self.width, 0, self.stamp + 1
-        for at in range(self.scope_starts[table], self.scope_starts[table + 1]):
-            self.seen[self.scopes[at]] = self.stamp
+    def _keep_only(self, tables: list[int]) -> float:
+        """Keep those variables at hand that one of these tables has, and return their size."""
+        width, self.width, self.stamp, size = self.width, 0, self.stamp + 1, 1.0
+        table: Int
+        for table in tables:
+            for at in range(self.scope_starts[table], self.scope_starts[table + 1]):
+                self.seen[self.scopes[at]] = self.stamp
         for at in range(width):
             if self.seen[self.clique[at]] == self.stamp:
                 self.clique[self.width], self.width = self.clique[at], self.width + 1
+                size *= self.cards[self.clique[at]]
+        return size
 
     @cython.cfunc
     def _table(self, marks: Int) -> Int:

@@ -62,10 +62,10 @@ class _Writer:
     value_end: Int
     log_constant: float
 
-    def __init__(self, tables: Int, variables: Int, entries: Int) -> None:
+    def __init__(self, tables: Int, variables: Int, values: Floats) -> None:
         self.scope_starts, self.value_starts = ints(tables + 2), ints(tables + 2)
         self.scopes, self.in_logs = ints(variables), ints(tables + 1)
-        self.values = np.empty(entries + 1)
+        self.values = values
         self.count = self.scope_end = self.value_end = 0
         self.log_constant = 0
 
@@ -78,6 +78,13 @@ class _Writer:
     def add_value(self, value: float) -> cython.void:
         self.values[self.value_end] = value
         self.value_end += 1
+
+    @cython.cfunc
+    def add_values(self, values: Floats, start: Int, stop: Int) -> cython.void:
+        first = self.value_end - start
+        for entry in range(start, stop):
+            self.values[first + entry] = values[entry]
+        self.value_end += stop - start
 
     @cython.cfunc
     def end_table(self, in_logs: Int) -> cython.void:
@@ -127,7 +134,7 @@ def weighted(tables: Tables, is_kept: Ints, weights: Floats, seed: Int = 0) -> T
     cards: Ints = ints(len(old_cards))
     labels: Ints = ints(len(old_labels))
     picks: Ints = ints(len(old_labels))  # The old number of each state that is left.
-    writer = _Writer(len(is_kept) + len(cards), len(scopes) + len(cards), len(values) + len(picks))
+    writer = _Writer(len(is_kept) + len(cards), len(scopes) + len(cards), np.empty(len(values) + len(picks) + 1))
     for table in range(len(is_kept)):
         for at in range(starts[table], starts[table + 1]):
             cards[scopes[at]] |= is_kept[table]
@@ -156,6 +163,15 @@ def weighted(tables: Tables, is_kept: Ints, weights: Floats, seed: Int = 0) -> T
     for table in range(len(is_kept)):
         if not is_kept[table]:
             continue
+        is_whole: Flag = not seed
+        for at in range(starts[table], starts[table + 1]):
+            is_whole = is_whole and cards[scopes[at]] == old_cards[scopes[at]]
+            if cards[scopes[at]] > 1:
+                writer.add_variable(scopes[at])
+        if is_whole:
+            writer.add_values(values, value_starts[table], value_starts[table + 1])
+            writer.end_table(in_logs[table])
+            continue
         places[0] = value_starts[table]
         count: Int = 1
         stride: Int = 1
@@ -166,26 +182,24 @@ def weighted(tables: Tables, is_kept: Ints, weights: Floats, seed: Int = 0) -> T
                 for entry in range(count):
                     places[state * count + entry] = places[entry] + offset
             count, stride = count * cards[variable], stride * old_cards[variable]
-        for at in range(starts[table], starts[table + 1]):
-            if cards[scopes[at]] > 1:
-                writer.add_variable(scopes[at])
         for entry in range(count):
             writer.add_value(values[places[entry]])
         writer.end_table(in_logs[table])
     return writer.finish(cards, firsts, labels)
 
 
-def without_idle_variables(tables: Tables, columns: Ints) -> Tables:
+def without_idle_variables(tables: Tables, columns: Ints, keeps_last: Flag = False) -> Tables:
     """Take variables out of the tables that do not depend on them, and sum out the lone ones.
 
     Each makes room for the other, so this finds what became barren only once states were removed.
-    A variable is summed if its entry in `columns` is -1.
+    A variable is summed if its entry in `columns` is -1. With `keeps_last`, each table keeps its
+    last variable. The values of `tables`, whose last table must be a constant, are used up.
     """
     cards: Ints = tables.cards.copy()
     starts: Ints = tables.scope_starts
     scopes: Ints = tables.scopes.copy()  # A variable that has left a table is -1 there.
     value_starts: Ints = tables.value_starts
-    values: Floats = tables.values.copy()
+    values: Floats = tables.values
     in_logs: Ints = tables.in_logs
     sizes: Ints = ints(len(in_logs))
     mentions: Ints = ints(len(cards))
@@ -207,10 +221,11 @@ def without_idle_variables(tables: Tables, columns: Ints) -> Tables:
                 continue
             card = cards[variable]
             is_lone: Flag = mentions[variable] == 1 and columns[variable] < 0 and not in_logs[table]
+            is_needed: Flag = mentions[variable] == 1 or (keeps_last and at == starts[table + 1] - 1)
             if is_lone:
                 cards[variable] = 1
                 pending.append(table)
-            elif mentions[variable] == 1 or _varies(values, start, sizes[table], card, inner):
+            elif is_needed or _varies(values, start, sizes[table], card, inner):
                 inner *= card
                 continue
             _drop_axis(values, start, sizes[table], card, inner, is_lone)
@@ -219,13 +234,12 @@ def without_idle_variables(tables: Tables, columns: Ints) -> Tables:
             holder_sums[variable] -= table
             if mentions[variable] == 1 and columns[variable] < 0:
                 pending.append(holder_sums[variable])
-    writer = _Writer(len(sizes), len(scopes), len(values))
+    writer = _Writer(len(sizes), len(scopes), values)  # It never overtakes what is left to read.
     for table in range(len(sizes)):
         for at in range(starts[table], starts[table + 1]):
             if scopes[at] >= 0:
                 writer.add_variable(scopes[at])
-        for entry in range(value_starts[table], value_starts[table] + sizes[table]):
-            writer.add_value(values[entry])
+        writer.add_values(values, value_starts[table], value_starts[table] + sizes[table])
         writer.end_table(in_logs[table])
     return writer.finish(cards, tables.state_starts, tables.labels)
 

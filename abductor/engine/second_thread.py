@@ -10,6 +10,7 @@ import numpy as np
 from abductor.genetic.options import GeneticOptions
 from abductor.genetic.tree_ga import tree_ga
 from abductor.inference.ranking import Ranking
+from abductor.inference.threads import one_blas_thread
 from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Stopped
 from abductor.search.instance import Instance
@@ -45,7 +46,7 @@ class SecondThread:
 
     def _breed(self, instance: Instance) -> None:
         ranking = instance.ranking
-        with suppress(Stopped, MemoryError), np.errstate(all="ignore"):
+        with suppress(Stopped, MemoryError), one_blas_thread(), np.errstate(all="ignore"):
             sent = ranking.scores
             for _ in tree_ga(instance, GeneticOptions()):
                 if not np.array_equal(sent, ranking.scores):

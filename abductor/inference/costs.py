@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 READ_WORK = 0.3
 """Reading one entry of a table in a contraction."""
-STORE_WORK = 2.0
+STORE_WORK = 4.0
 """Touching an entry of fresh memory."""
 OPERATION_WORK = 600.0
 """Planning one operation on tables, and laying out its loops."""
@@ -23,7 +23,7 @@ SIMPLIFYING_WORK = 12.0, 600.0
 
 CHECK_WORK = 2**18
 """The entries that a compiled loop reads between two looks at the budget."""
-THREAD_WORK = 2**22
+THREAD_WORK = 2**23
 """An operation that reads this many entries repays starting threads."""
 
 
@@ -50,6 +50,10 @@ class Tuning:
     """The largest table of the first bounds. By default it follows from the next two."""
     mini_bucket_limit: float = 2**10
     postponing_limit: float = 2**10
+    postponing_share: float = 4
+    """Times the root of K: the first limit on a walked tree, in cliques of the mean size."""
+    exact_work: tuple[float, float] = 10, 2000
+    """For each entry of the tables and each variable: what an exact tree may always cost."""
     limit_growth: tuple[float, float] = 8, 4
     """For mini-buckets, and for postponed maxima, whose larger tables also slow the beam."""
     exact_share: float = 1
@@ -72,7 +76,7 @@ class Tuning:
     # Improving the list.
     sampling_tables: int = 30_000
     """From this many, a network too wide for any tree gets sampled before it is planned."""
-    improving_work: float = 5e7
+    improving_work: float = 3e8
     """What the search gets for itself before any work goes to better explanations."""
     improving_shares: tuple[float, float, float] = 0.1, 0.4, 3
     """For each unit that the search spends while a proof is near, is far, and is out of reach."""

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from abductor.core.arrays import Tables
+from abductor.core.arrays import Tables, ints
+from abductor.core.pruning import without_idle_variables
 from abductor.model.arrays import Floats, Ints
 from abductor.model.names import Names
 from abductor.model.noisy import NoisyMax
@@ -89,7 +90,10 @@ class Network:
 
     @cached_property
     def tables(self) -> Tables:
-        """The factors as the core takes them, and a table of ones for each variable in none."""
+        """The factors as the core takes them, less the parents that they do not depend on.
+
+        A variable that is in no factor has a table of ones, and all constants make up the last.
+        """
         with np.errstate(divide="ignore"):
             tables = [
                 Table(factor.scope, np.log(factor.table), in_logs=True)
@@ -99,14 +103,14 @@ class Network:
             ]
         mentioned = {variable for table in tables for variable in table.scope}
         tables += [Table((v,), np.ones(n)) for v, n in enumerate(self.cards) if v not in mentioned]
-        return flattened(self.cards, tables)
+        flat = flattened(self.cards, [*tables, Table((), np.ones(()))])
+        return without_idle_variables(flat, ints(len(self.cards)), keeps_last=True)
 
     @cached_property
     def is_conditional(self) -> Ints:
         """For each of `tables`, 1 if it sums to 1 over its last variable."""
-        flags = np.zeros(len(self.tables.in_logs), np.int64)
-        flags[: len(self.factors)] = [factor.is_conditional for factor in self.factors]
-        return flags
+        flags = [factor.is_conditional for factor in self.factors if factor.scope]
+        return np.array(flags + [False] * (len(self.tables.in_logs) - len(flags)), np.int64)
 
     @cached_property
     def hint(self) -> Ints:

@@ -56,6 +56,6 @@ def _visit(program: Program, message: int, outside: list[int], is_maxed: list[bo
         others = [table for key, tables in current.items() if key != child for table in tables]
         current[child] = yield child, program.send(outside + others, child, True)
     inputs = [table for tables in current.values() for table in tables]
-    if is_choice and len(inputs) <= 3:
+    if is_choice and len(inputs) <= 4:
         return inputs  # Nothing is summed here, so the product can wait.
     return program.send(inputs, message, True)

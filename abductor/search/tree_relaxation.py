@@ -30,7 +30,7 @@ class TreeRelaxation:
         )
         uses = self._tuning.walks if instance.problem.has_sums else 1
         self.problem, planner = planned(instance.problem, uses)
-        self._trees = Trees(self.problem, planner, self._budget, self._tuning)
+        self._trees = Trees(self.problem, planner, self._budget, self._tuning, self._ranking.k)
         self._collect(self._trees.first())
         self.first_work = self._bounds.route.tree.work
 
@@ -99,20 +99,18 @@ class TreeRelaxation:
     def _enlarged(self, allowance: float, must: bool, is_swept: bool) -> Route | None:
         """Return the route of larger tables, if `allowance` pays for them or they `must` come."""
         trees, current = self._trees, self._bounds.route
-        growth = self._tuning.limit_growth[current.is_walked]
-        if current.is_exact:
+        if current.is_exact or not (must or current.tree.work <= allowance):
             return None
-        if not trees.limit < trees.limit * growth < _LARGEST_LIMIT:
-            return None
-        if not must and current.tree.work > allowance:
-            return None
-        route = trees.within(trees.limit * growth, is_swept)
-        if not self._budget.fits(route.tree.stored) or (
-            not must and route.tree.work > 3 * allowance
-        ):
-            return None
-        trees.limit *= growth
-        return route
+        # The work of a tree grows no faster than its limit.
+        least = self._tuning.limit_growth[current.is_walked]
+        growth = min(max(allowance / current.tree.work, least), least**3)
+        for limit in dict.fromkeys([trees.limit * growth, trees.limit * least]):
+            if trees.limit < limit < _LARGEST_LIMIT:
+                route = trees.within(limit, is_swept)
+                if self._budget.fits(route.tree.stored) and (must or route.tree.work <= 3 * allowance):
+                    trees.limit = limit
+                    return route
+        return None
 
     def _sweeps(self, spent: float) -> Iterator[Move]:
         """Go over the mini-buckets again for as long as that closes a fair part of the gap."""

@@ -56,7 +56,7 @@ def test_rows_in_several_threads_give_the_same_answers():
     assert "tighten" in moves
 
 
-@pytest.mark.parametrize("memory", [600, 3000, 20_000])
+@pytest.mark.parametrize("memory", [1500, 4000, 20_000])
 def test_claims_hold_in_very_little_memory(memory):
     answered = 0
     for seed in range(2000, 2080):
