@@ -11,7 +11,7 @@ demo: .venv/has-core
 	$(BIN)/abductor kmpe engine -e Starting=hard,Idle=rough,Power=poor -k 5
 
 test: .venv/has-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -33,7 +33,14 @@ endif
 	rm -rf .venv
 	$(UV) venv --quiet --python $(WANTED_PYTHON) .venv
 
-# There is one stamp for each set of extras, and "core" is none of them.
-.venv/has-%: pyproject.toml .venv/pyvenv.cfg | $(UV)
-	$(UV) pip install --quiet --python .venv --editable ".$(filter-out [core],[$*])"
-	touch $@
+# The modules that Cython compiles. If one lacks its extension, installing is tried again.
+COMPILED := $(shell grep -lx 'import cython' abductor/core/*.py)
+MISSING := $(foreach name,$(COMPILED:.py=) abductor/core/_cython,$(if $(wildcard $(name).*.so),,again))
+.PHONY: again
+
+# There is one stamp for each set of extras, and "core" is none of them. Installing compiles the
+# core, unless that is up to date. A stamp is dated from the start, for edits made meanwhile.
+.venv/has-%: pyproject.toml hatch_build.py abductor/core/*.py $(MISSING) .venv/pyvenv.cfg | $(UV)
+	touch $@.new
+	$(UV) pip install --quiet --python .venv --reinstall-package abductor --editable ".$(filter-out [core],[$*])"
+	mv $@.new $@
