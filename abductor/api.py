@@ -20,6 +20,7 @@ from abductor.engine.solver import Answer, Solver
 from abductor.formats.networks.loading import read_network
 from abductor.formats.text import FilePath, listed
 from abductor.model.budget import Budget
+from abductor.model.compiled import warning_if_slow
 from abductor.model.errors import NetworkWarning
 from abductor.model.evidence import Labelled, evidence_from
 from abductor.model.network import Network
@@ -40,6 +41,7 @@ type Patterns = str | Iterable[str]
 """Names, or glob patterns."""
 
 
+@warning_if_slow
 def kmpe(
     network: NetworkLike,
     evidence: Labelled | None = None,
@@ -93,6 +95,7 @@ def compile(
     return diagnosing(solver, normal)
 
 
+@warning_if_slow
 def why(
     network: NetworkLike,
     evidence: Labelled | None = None,
@@ -117,6 +120,7 @@ def why(
     return reasons.why(solver, query, supposed, Watcher(), budget)
 
 
+@warning_if_slow
 def next_observations(
     result: Result,
     candidates: Patterns | None = None,
@@ -148,6 +152,7 @@ def next_observations(
     return ranked
 
 
+@warning_if_slow
 def kmpe_many(
     network: NetworkLike,
     cases: Iterable[Mapping[str, object]],
@@ -170,6 +175,7 @@ def kmpe_many(
     return answer_mappings(compile(network, explain, k, **options), iter(cases))
 
 
+@warning_if_slow
 def kmpe_frame(
     network: NetworkLike,
     frame: Any,
@@ -203,6 +209,7 @@ def kmpe_frame(
     return answer_frame(solver, cases.frame, cases)
 
 
+@warning_if_slow
 def run_batch(
     network: NetworkLike,
     cases: FilePath,
@@ -289,6 +296,7 @@ def scorer(
     return Scorer(solver.network, query, solver.settings)
 
 
+@warning_if_slow
 def compare(
     network: NetworkLike,
     evidence: Labelled | None = None,

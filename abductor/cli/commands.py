@@ -11,11 +11,13 @@ import click
 
 from abductor.cli.terminal import make_messages_dispensable, print_error
 from abductor.engine.memory import collect_seldom
+from abductor.model.compiled import IS_COMPILED, noting_if_slow
 from abductor.model.errors import AbductorError, ImpossibleEvidenceError, InputError, LimitError
 from abductor.model.shipped import VERSION
 
 _COMMANDS = ("kmpe", "why", "next", "inspect", "batch", "merge", "compare")
 _EXIT_CODES = {InputError: 2, ImpossibleEvidenceError: 3, LimitError: 4}
+_CORE = "compiled core" if IS_COMPILED else "uncompiled core, which is slow"
 
 
 class _Commands(click.Group):
@@ -46,7 +48,8 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with noting_if_slow(lambda advice: print_error(f"Note: {advice}")):
+                return super().invoke(ctx)
         except AbductorError as error:
             print_error(f"Error: {error}")
             ctx.exit(next((c for kind, c in _EXIT_CODES.items() if isinstance(error, kind)), 1))
@@ -58,7 +61,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(VERSION, prog_name="abductor")
+@click.version_option(VERSION, message=f"abductor, version %(version)s ({_CORE})")
 def main() -> None:
     """Find the most probable explanations of what was observed in a Bayesian network.
 

@@ -15,6 +15,7 @@ from abductor.engine.settings import DEFAULT_K, Progress, Settings, Watcher, lim
 from abductor.inference.problem import prune, weights_of
 from abductor.inference.ranking import Ranking
 from abductor.model.budget import Budget, Stopped
+from abductor.model.compiled import note_time_limit
 from abductor.model.errors import AbductorError, LimitError
 from abductor.model.network import Network
 from abductor.model.query import Query
@@ -166,6 +167,8 @@ def _attempt(work: Callable[[], None]) -> Stopped | None:
     try:
         work()
     except Stopped as stop:
+        if stop.reason == "time":
+            note_time_limit()
         return stop.with_traceback(None)  # Its frames would keep the tables alive.
     except MemoryError:
         return Stopped("memory")

@@ -10,6 +10,7 @@ from abductor.engine.block import block_size, solve_block
 from abductor.engine.settings import Settings, Watcher
 from abductor.engine.solve import solve
 from abductor.model.budget import Budget
+from abductor.model.compiled import warning_if_slow
 from abductor.model.errors import AbductorError, InputError, LimitError
 from abductor.model.evidence import Evidence, Finding, Labelled, combine, evidence_from
 from abductor.model.network import Network
@@ -47,6 +48,7 @@ class Solver:
     def __post_init__(self) -> None:
         self.settings.genetic.check_network(self.network)
 
+    @warning_if_slow
     def __call__(
         self,
         evidence: Labelled | None = None,
