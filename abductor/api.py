@@ -41,7 +41,6 @@ type Patterns = str | Iterable[str]
 """Names, or glob patterns."""
 
 
-@warning_if_slow
 def kmpe(
     network: NetworkLike,
     evidence: Labelled | None = None,
@@ -152,7 +151,6 @@ def next_observations(
     return ranked
 
 
-@warning_if_slow
 def kmpe_many(
     network: NetworkLike,
     cases: Iterable[Mapping[str, object]],
@@ -175,7 +173,6 @@ def kmpe_many(
     return answer_mappings(compile(network, explain, k, **options), iter(cases))
 
 
-@warning_if_slow
 def kmpe_frame(
     network: NetworkLike,
     frame: Any,

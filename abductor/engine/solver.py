@@ -48,7 +48,6 @@ class Solver:
     def __post_init__(self) -> None:
         self.settings.genetic.check_network(self.network)
 
-    @warning_if_slow
     def __call__(
         self,
         evidence: Labelled | None = None,
@@ -69,6 +68,7 @@ class Solver:
         own = {"states": result.states.copy(), "log_joints": result.log_joints.copy()}
         return replace(result, **own, seconds=time.perf_counter() - start)
 
+    @warning_if_slow
     def solve(
         self, query: Query, watcher: Watcher | None = None, budget: Budget | None = None
     ) -> Result:
@@ -82,6 +82,7 @@ class Solver:
         variables = sorted({*observable, *self.evidence})
         return block_size(self.network, variables, self.explain, self.settings)
 
+    @warning_if_slow
     def together(
         self, cases: Mapping[int, Sequence[Finding] | InputError], watcher: Watcher
     ) -> list[Group]:

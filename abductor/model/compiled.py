@@ -47,6 +47,7 @@ def warning_if_slow[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Make an uncompiled core warn, once a query has hit its limit or all have taken a second."""
     if IS_COMPILED:
         return function
+    from multiprocessing import parent_process
 
     @wraps(function)
     def timed(*arguments: P.args, **options: P.kwargs) -> R:
@@ -55,7 +56,9 @@ def warning_if_slow[**P, R](function: Callable[P, R]) -> Callable[P, R]:
             return function(*arguments, **options)
         finally:
             _slowness.seconds = before + time.perf_counter() - start
-            if _slowness.is_to_be_told():
+            if (
+                not parent_process() and _slowness.is_to_be_told()
+            ):  # Workers leave it to the parent.
                 warnings.warn(_ADVICE, skip_file_prefixes=(SOURCE_PREFIX,))
 
     return timed
