@@ -79,7 +79,7 @@ def test_the_examples_in_the_help_run(name):
     lines = re.findall(r"^\s+(abductor .*)", COMMANDS[name].help, re.M)
     assert lines
     for line in lines:
-        assert output_of(line)
+        assert output_of(f"{line} --runs 2" if name == "compare" else line)
 
 
 def test_every_public_name_is_on_the_python_page():

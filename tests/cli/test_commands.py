@@ -25,7 +25,7 @@ def test_help_has_an_example(command):
 
 
 def test_version_and_shell_completion():
-    assert abductor.__version__ in run("--version").stdout
+    assert run("--version").stdout == f"abductor, version {abductor.__version__} (compiled core)\n"
     shell = {"_ABDUCTOR_COMPLETE": "bash_complete", "COMP_WORDS": "abductor kmpe --me"}
     completed = CliRunner(env=shell | {"COMP_CWORD": "2"}).invoke(main, prog_name="abductor")
     assert completed.stdout.split() == ["plain,--memory-limit", "plain,--method"]

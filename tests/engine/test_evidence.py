@@ -47,7 +47,7 @@ def test_the_sum_around_an_explanation_lies_between_its_score_and_the_whole():
         if not table.any():
             continue
         problem = prune(network, weights, ())
-        order = Planner(problem.graph).improve(Budget())
+        order = Planner(problem.tables, problem.hint).improve(Budget())
         best = dict(enumerate(np.unravel_index(table.argmax(), table.shape)))
         low = math.exp(log_sum_around(problem, order, best, order.work / 2, Budget()))
         assert table.max() * (1 - 1e-9) <= low <= table.sum() * (1 + 1e-9)

@@ -1,8 +1,7 @@
-"""Queries that leave the search nothing to choose, and an unusual interpreter, end to end."""
+"""Queries that leave the search nothing to choose, or too much, end to end."""
 
 import itertools
 import math
-import sys
 
 import numpy as np
 import pytest
@@ -50,15 +49,14 @@ def test_a_soft_finding_whose_parents_are_all_observed(layers):
     assert result.log_evidence == pytest.approx(math.log(chance))
 
 
-def test_a_hard_query_while_the_import_path_holds_a_path_object(tmp_path, monkeypatch):
+def test_a_query_that_runs_out_of_time_has_true_scores(tmp_path):
     """No proof is in reach on so dense a network, so a second core is called in to help."""
     size, pairs = 80, list(itertools.combinations(range(80), 2))
     tables = np.exp(np.random.default_rng(0).normal(size=(len(pairs), 2, 2)))
     lines = ["MARKOV", size, "2 " * size, len(pairs), *(f"2 {a} {b}" for a, b in pairs)]
     lines += [f"4 {' '.join(map(str, table.ravel()))}" for table in tables]
     (tmp_path / "dense.uai").write_text("\n".join(map(str, lines)))
-    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
-    result = abductor.kmpe(tmp_path / "dense.uai", k=1, time_limit=2, threads=2, joint_only=True)
+    result = abductor.kmpe(tmp_path / "dense.uai", k=1, time_limit=1, threads=2, joint_only=True)
     (best,) = result.states
     entries = [table[best[a], best[b]] for table, (a, b) in zip(tables, pairs, strict=True)]
     assert result.log_joints[0] == pytest.approx(np.log(entries).sum())

@@ -1,20 +1,13 @@
 """One case: masses, stages, limits, and numbers at the edge of what floats hold."""
 
 import math
-import time
-from contextlib import closing
 
 import numpy as np
 import pytest
 
 import abductor
-from abductor.engine.second_core import SecondCore
-from abductor.engine.settings import Settings
-from abductor.inference.problem import prune, weights_of
-from abductor.inference.ranking import Ranking
 from abductor.model.network import Factor, Network
 from abductor.model.variable import Variable
-from abductor.search.instance import Instance
 from tests.search.regimes import binary_network, draw, solved
 from tests.support import assert_right, joint, random_network, random_query
 
@@ -97,21 +90,6 @@ def test_strict_floating_point_settings_do_no_harm():
     network = binary_network([((v,), [1e-200, 1]) for v in range(9)])
     with np.errstate(all="raise"):
         assert abductor.kmpe(network, {"v0": "a", "v1": "a"}, k=200).complete
-
-
-def test_a_second_process_improves_the_list_with_exact_scores():
-    network = abductor.load("hepar2")
-    best = abductor.kmpe(network, {"jaundice": "present"}, k=3)
-    weights = weights_of(network, [best.query.evidence])
-    ranking, budget = Ranking(3), Settings(time_limit=60).budget()
-    with closing(
-        SecondCore(Instance(prune(network, weights, best.query.explain), weights, ranking, budget))
-    ) as second:
-        while ranking.floor < best.log_joints[-1] - 1e-9:
-            budget.check()
-            time.sleep(0.02)
-            second.offer()
-    assert ranking.scores == pytest.approx(best.log_joints)
 
 
 def test_variables_of_many_states_need_no_memory_for_all_their_extensions():

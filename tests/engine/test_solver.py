@@ -1,4 +1,4 @@
-"""The compiled solver: kept plans, threads and blocks of cases."""
+"""The compiled solver: repeated cases, threads and blocks of cases."""
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,6 @@ import pytest
 
 import abductor
 from abductor.engine.settings import Watcher
-from abductor.inference.plans import Plans
 from abductor.model.evidence import evidence_from
 from abductor.model.result import Result
 from tests.search.regimes import REGIMES, draw
@@ -17,14 +16,14 @@ from tests.support import assert_right, joint, random_network, random_query
 
 
 def cases_on(rng, network, count):
-    """Most observe the same variables, so that they share a plan."""
+    """Most observe the same variables."""
     for _ in range(count):
         observed = network.variables[-3 if rng.random() < 0.7 else -rng.integers(1, 6) :]
         yield {variable.name: str(rng.choice(variable.states)) for variable in observed}
 
 
 @pytest.mark.parametrize("regime", ["as shipped", "tree walk", "simplified", "mini-buckets"])
-def test_a_kept_plan_gives_what_a_fresh_one_does(regime):
+def test_a_solver_that_is_used_again_answers_as_a_fresh_one_does(regime):
     for seed in range(20):
         network, asked, k, _ = draw(seed)
         options = {"explain": asked["explain"], "k": k, "tuning": REGIMES[regime][0]}
@@ -44,13 +43,6 @@ def test_threads_share_a_solver_and_another_process_gets_a_copy():
         together = [result.explanations for result in pool.map(solver, cases)]
     copy = pickle.loads(pickle.dumps(solver))
     assert together == [copy(case).explanations for case in cases]
-
-
-def test_only_the_latest_plans_are_kept():
-    plans, made = Plans(most=2), []
-    for key in "abacab":
-        assert plans.get(key, lambda key=key: made.append(key) or key.upper()) == key.upper()
-    assert made == list("abcb")
 
 
 @pytest.mark.parametrize("regime", REGIMES)

@@ -19,11 +19,11 @@ from abductor.inference.evaluator import Evaluator
 from abductor.inference.problem import prune, weights_of
 from abductor.inference.ranking import Ranking
 from abductor.inference.sampling import Sampler, logic_sampler, samplers
-from abductor.model.table import Table
 from abductor.model.budget import Budget
 from abductor.model.evidence import evidence_from
 from abductor.model.network import Factor, Network
 from abductor.model.query import explanation_set
+from abductor.model.table import Table, flattened
 from abductor.model.variable import Variable
 from tests.support import assert_right, joint, random_network, random_query
 
@@ -227,6 +227,8 @@ def test_options_hold_their_schedule_by_content(tmp_path):
 def test_a_row_at_a_dead_end_goes_on_as_a_live_one():
     network, _ = checksums(size=30, card=2)
     problem, _ = pruned(network, explain="digit*")
-    alike = {v: [Table((v - 1, v), np.eye(2) * [1, v % 7 > 0], 0.0)] for v in range(1, 30)}
-    sampler = Sampler(problem, {0: [Table((0,), np.ones(2), 0.0)], **alike}, Budget())
+    alike = [Table((v - 1, v), np.eye(2) * [1, v % 7 > 0]) for v in range(1, 30)]
+    with np.errstate(divide="ignore"):
+        logs = flattened(network.cards, [Table(t.scope, t.logs(), in_logs=True) for t in alike])
+    sampler = Sampler(problem, logs, np.arange(30), Budget())
     assert not sampler.draw(np.random.default_rng(0), 5).any()

@@ -1,4 +1,4 @@
-"""The tree GA's operators and messages against enumeration, and the algorithm as a whole."""
+"""The tree GA's operators against enumeration, and the algorithm as a whole."""
 
 import itertools
 import math
@@ -10,11 +10,10 @@ import abductor
 from abductor.engine.methods import METHODS
 from abductor.genetic.options import GeneticOptions
 from abductor.genetic.population import Genome
-from abductor.genetic.subproblems import Subproblems
 from abductor.genetic.tree_ga import tree_ga
 from abductor.genetic.tree_operators import TreeOperators
 from abductor.inference.constraints import Constraints
-from abductor.inference.evaluator import Evaluator, evaluator_for
+from abductor.inference.evaluator import evaluator_for
 from abductor.inference.ranking import Ranking
 from abductor.model.budget import Budget, Stopped
 from abductor.search.instance import Instance
@@ -76,30 +75,6 @@ def test_crossover_gives_the_best_of_all_children(seed):
         assert children.scores == pytest.approx(best[best > -math.inf], abs=1e-9)
         assert children.scores == pytest.approx(score(children.states), abs=1e-9)
         assert (children.states[:, None] == parents).any(axis=1).all()
-
-
-def test_reused_messages_give_the_scores_of_a_full_pass():
-    reused = 0
-    for seed in range(40):
-        rng = np.random.default_rng(seed)
-        network = random_network(rng, size=40, most_parents=2, markov=seed % 4 == 0)
-        explain = [variable.name for variable in network.variables[seed % 3 :: 3]]
-        problem, _ = pruned(network, explain=explain)
-        full = Evaluator(problem, Budget(), precompute=False)
-        subproblems, genome = Subproblems(full, (), Budget()), Genome(problem)
-        (genes,) = genome.uniform(rng, 1)
-        for _ in range(8):
-            columns = rng.choice(len(genome), rng.integers(3), replace=False)
-            alleles = {problem.maxed[c]: rng.permutation(genome.cards[c])[:2] for c in columns}
-            choices = np.array(list(itertools.product([0, 1], repeat=len(columns))), int)
-            children = np.tile(genes, (len(choices), 1))
-            for column, states, chosen in zip(columns, alleles.values(), choices.T, strict=True):
-                children[:, column] = states[chosen]
-            scores = Evaluator(subproblems.around(genes, alleles), Budget()).score(choices)
-            assert scores == pytest.approx(full.score(children), abs=1e-9)
-            genes = children[rng.permutation(len(scores))[0] if seed % 2 else scores.argmax()]
-        reused += subproblems.reused
-    assert reused > 300
 
 
 def test_a_mutation_changes_only_a_part_and_never_for_the_worse():

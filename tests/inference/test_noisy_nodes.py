@@ -11,13 +11,12 @@ import abductor
 from abductor.inference.chains import chains
 from abductor.inference.effects import barren_effects, effect_marginals, without_effects
 from abductor.inference.evaluator import Evaluator
-from abductor.inference.kernel import contract
 from abductor.inference.problem import prune, weights_of
-from abductor.model.table import Table
 from abductor.model.budget import Budget
 from abductor.model.errors import ImpossibleEvidenceError
 from abductor.model.evidence import evidence_from
 from abductor.model.noisy import NoisyMax
+from abductor.model.table import Table
 from tests.support import assert_right, joint, marginal, random_noisy_network, random_noisy_query
 
 
@@ -95,10 +94,12 @@ def test_chains_multiply_out_to_the_tables():
         nodes = [f for f in network.factors[4:] if len(f.scope) > 1]
         weights = [rng.random(node.shape[-1]) if node is nodes[-1] else None for node in nodes]
         tables, helpers, order = chains(nodes, weights, 7)
-        expanded = [Table(node.scope, node.table, node.log_range) for node in nodes]
-        expanded.append(Table(nodes[-1].scope[-1:], weights[-1], 50))
-        kept = tuple({v for node in nodes for v in node.scope} - {6})
-        with np.errstate(divide="ignore"):
-            ours, theirs = (contract(own, kept, Budget()).logs() for own in (tables, expanded))
-        assert ours == pytest.approx(theirs)
-        assert helpers.keys() <= set(order)
+        expanded = [Table(node.scope, node.table) for node in nodes]
+        expanded.append(Table(nodes[-1].scope[-1:], weights[-1]))
+        kept = list({v for node in nodes for v in node.scope} - {6})
+        ours, theirs = (
+            np.einsum(*[part for t in each for part in (t.values, t.scope)], kept, optimize=True)
+            for each in (tables, expanded)
+        )
+        assert ours == pytest.approx(theirs, rel=1e-9, abs=0)
+        assert set(range(7, 7 + len(helpers))) <= set(order)

@@ -7,10 +7,10 @@ import numpy as np
 
 import abductor
 from abductor.engine.settings import Watcher
+from abductor.inference.costs import Tuning
 from abductor.model.evidence import evidence_from
 from abductor.model.network import Factor, Network
 from abductor.model.variable import Variable
-from abductor.inference.costs import Tuning
 from tests.support import joint, random_network, random_query
 
 SLOW = Tuning(

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import abductor
-from abductor.model.table import spread
 from abductor.model.network import Factor, Network
+from abductor.model.table import spread
 from abductor.model.variable import Variable
 from tests.search.regimes import REGIMES, SLOW, WALK, binary_network, draw, solved
 from tests.support import assert_right, joint, random_network, random_query
