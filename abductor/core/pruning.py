@@ -37,7 +37,10 @@ def without_barren(tables: Tables, is_conditional: Ints, is_wanted: Ints) -> Int
         if is_wanted[leaf] or mentions[leaf] != 1:
             continue
         table = holder_sums[leaf]
-        if is_conditional[table] and scopes[starts[table + 1] - 1] == leaf:
+        is_barren: Flag = is_conditional[table] and scopes[starts[table + 1] - 1] == leaf
+        for at in range(starts[table], starts[table + 1] - 1):
+            is_barren = is_barren and mentions[scopes[at]] > 1  # Or a Markov network would lose it.
+        if is_barren:
             is_kept[table] = 0
             for at in range(starts[table], starts[table + 1]):
                 mentions[scopes[at]] -= 1
