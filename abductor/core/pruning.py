@@ -146,13 +146,14 @@ def weighted(tables: Tables, is_kept: Ints, weights: Floats, seed: Int = 0) -> T
         seed = seed * 48271 % 2147483647
         left: Int = 0
         is_neutral: Flag = True
+        is_huge: Flag = False  # Whether a sum of its weights could overflow.
         for turn in range(card):
             state = (turn + seed) % card if seed else turn
             weight = weights[first + old_labels[first + state]]
             if weight > 0:
                 picks[first + left], labels[first + left] = state, old_labels[first + state]
                 left += 1
-                is_neutral = is_neutral and weight == 1
+                is_neutral, is_huge = is_neutral and weight == 1, is_huge or weight > 1e260
         cards[variable] = max(left, 1)
         if not left:
             labels[first], writer.log_constant = old_labels[first], -math.INFINITY
@@ -160,8 +161,9 @@ def weighted(tables: Tables, is_kept: Ints, weights: Floats, seed: Int = 0) -> T
             if left > 1:
                 writer.add_variable(variable)
             for state in range(left):
-                writer.add_value(weights[first + labels[first + state]])
-            writer.end_table(0)
+                weight = weights[first + labels[first + state]]
+                writer.add_value(math.log(weight) if is_huge else weight)
+            writer.end_table(is_huge)
     places: Ints = np.empty(len(values) + 1, np.int64)  # In a table, of the entries that stay.
     for table in range(len(is_kept)):
         if not is_kept[table]:
