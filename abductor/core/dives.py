@@ -325,7 +325,7 @@ class Dives:
         for level in range(self.level_count):
             self.is_stale[level], self.forced[level] = 1, -1
         self.path_scores[0], self.cut, self.dropped = log_total, -math.INFINITY, -math.INFINITY
-        self.depth = self.dive_count = self.queued = 0
+        self.depth = self.dive_count = self.queued = self.work = 0
         self._push(log_total, -1)
 
     def bound(self) -> float:
