@@ -24,6 +24,7 @@ else:
     Floats = cython.typedef(cython.double[::1])
     States = cython.typedef(cython.int[:, ::1])
 
+_INFINITY = cython.declare(cython.double, float("inf"))
 _CARRIED = cython.declare(Int, arrays.CARRIED)
 _READ = cython.declare(Int, arrays.READ)
 _WORD_BITS = cython.declare(Int, 62)
@@ -237,7 +238,7 @@ class Beam:
             if self.phases[op] == _CARRIED:
                 may_merge |= self._send(op)
                 continue
-            if may_merge and not is_begun and spread < math.INFINITY:
+            if may_merge and not is_begun and spread < _INFINITY:
                 has_merged, may_merge = self._merge(spread) or has_merged, False
             self._read(op, is_begun)
             may_merge |= self._release(op)
@@ -265,7 +266,7 @@ class Beam:
             self.most_to_come, self.least_to_come = np.zeros((2, self.counter_count + 1), np.int64)
         carried = min(2 * self.carried_entries * capacity, room // 8)
         self.values, self.starts = self.kernel.reserve(carried)
-        self.rows, self.work, self.dropped = len(scores), 1, -math.INFINITY
+        self.rows, self.work, self.dropped = len(scores), 1, -_INFINITY
         self.history_end = self.rows  # The first choices stand for the rows that were given.
         for word in range(words):
             counter = word - self.word_count
@@ -494,7 +495,7 @@ class Beam:
                 reach = self.most_to_come[counter] + self.counter_steps[first_step + state, counter]
                 for row in range(self.rows):
                     if self.context[start + row] + reach < 0:
-                        self.candidates[row * card + state] = -math.INFINITY
+                        self.candidates[row * card + state] = -_INFINITY
 
     @cython.cfunc
     def _count_to_come(self, variable: Int, sign: Int) -> cython.void:
@@ -521,7 +522,7 @@ class Beam:
         for row in range(self.rows if count < self.rows else 0):
             leader = self.firsts[self.groups[row]]
             if row != leader and self.scores[row] <= self.scores[leader] - spread:
-                self.scores[row], has_merged = -math.INFINITY, True
+                self.scores[row], has_merged = -_INFINITY, True
         return has_merged
 
     @cython.cfunc

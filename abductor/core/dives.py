@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
-from cython.cimports.libc import math
 
 from abductor.core.arrays import Plan, Tables, grown, ints
 
@@ -22,6 +21,7 @@ else:
     Floats = cython.typedef(cython.double[::1])
     States = cython.typedef(cython.int[:, ::1])
 
+_INFINITY = cython.declare(cython.double, float("inf"))
 _BITS = cython.declare(Int, 62)
 
 
@@ -75,7 +75,7 @@ class Zeros:
             size = value_starts[table + 1] - value_starts[table]
             positives: Int = 0
             states: Int = 0
-            zero = -math.INFINITY if in_logs[table] else 0.0
+            zero = -_INFINITY if in_logs[table] else 0.0
             for entry in range(value_starts[table], value_starts[table + 1]):
                 positives += values[entry] > zero
             for at in range(self.starts[table], self.starts[table + 1]):
@@ -96,7 +96,7 @@ class Zeros:
         self.supports, self.valid = ints(end), ints(most_words)
         for table in range(len(in_logs)):
             if self.word_counts[table]:
-                zero = -math.INFINITY if in_logs[table] else 0.0
+                zero = -_INFINITY if in_logs[table] else 0.0
                 self._mark(table, values, value_starts[table], value_starts[table + 1], zero)
 
     @cython.cfunc
@@ -324,7 +324,7 @@ class Dives:
         self.values, self.preference = values, tie / (self.level_count + 1)
         for level in range(self.level_count):
             self.is_stale[level], self.forced[level] = 1, -1
-        self.path_scores[0], self.cut, self.dropped = log_total, -math.INFINITY, -math.INFINITY
+        self.path_scores[0], self.cut, self.dropped = log_total, -_INFINITY, -_INFINITY
         self.depth = self.dive_count = self.queued = self.work = 0
         self._push(log_total, -1)
 
@@ -458,7 +458,7 @@ class Dives:
     @cython.nogil
     @cython.exceptval(check=False)
     def _best_choice(self, level: Int) -> Int:
-        best, most = self.choice_starts[level], -math.INFINITY
+        best, most = self.choice_starts[level], -_INFINITY
         for choice in range(best, self.choice_starts[level + 1]):
             if self.gains[choice] > most and self._is_alive(level, choice):
                 best, most = choice, self.gains[choice]
@@ -478,7 +478,7 @@ class Dives:
             self.gains[first + state] = self.sums[state] = 0
         for read in range(self.read_starts[level], self.read_starts[level + 1]):
             self.work += 10 + 2 * card
-            message = -math.INFINITY
+            message = -_INFINITY
             for state in range(card):
                 self.sums[state] += self.values[self.positions[read] + state * self.strides[read]]
                 message = max(message, self.sums[state])

@@ -25,6 +25,7 @@ else:
     Ints = cython.typedef(cython.longlong[::1])
     Floats = cython.typedef(cython.double[::1])
 
+_INFINITY = cython.declare(cython.double, float("inf"))
 _LINEAR = cython.declare(Int, arrays.LINEAR)
 _SHIFT = cython.declare(Int, arrays.SHIFT)
 _QUOTIENT = cython.declare(Int, arrays.QUOTIENT)
@@ -247,7 +248,7 @@ class Kernel:
             for first in range(start, start + size, _SLICE):
                 for entry in range(first, min(first + _SLICE, start + size)):
                     value = self.values[entry]
-                    self.values[entry] = math.log(value) + log_scale if value else -math.INFINITY
+                    self.values[entry] = math.log(value) + log_scale if value else -_INFINITY
                 self._spend(4 * min(size, _SLICE))
             self.values[start + size] = 0
         self.depths[table] = _IN_LOGS
@@ -257,10 +258,10 @@ class Kernel:
         """Make a table linear, with each column's peak at 1, unless floats cannot hold that."""
         size, depth = self.sizes[table], 0.0
         in_logs: Flag = self.depths[table] == _IN_LOGS
-        nothing = -math.INFINITY if in_logs else 0.0
+        nothing = -_INFINITY if in_logs else 0.0
         for column in range(self.column_counts[table]):
             start = self.starts[table] + column * (size + 1)
-            peak, least = nothing, math.INFINITY
+            peak, least = nothing, _INFINITY
             for entry in range(start, start + size):
                 value = self.values[entry]
                 peak, least = max(peak, value), min(least, value if value > nothing else least)
@@ -303,7 +304,7 @@ class Kernel:
         for entry in range(self.sizes[output]):
             above = self.values[self.starts[first] + entry]
             below = self.values[self.starts[second] + entry]
-            value = ratio * above - below if below > -math.INFINITY else below
+            value = ratio * above - below if below > -_INFINITY else below
             if step < 1:
                 value = step * value + (1 - step) * self.values[self.starts[output] + entry]
             self.values[self.starts[output] + entry] = value
@@ -549,6 +550,6 @@ class Kernel:
             for entry in range(count):
                 first, second = self.values[target + entry], self.values[source + entry]
                 high, low = max(first, second), min(first, second)
-                if low > -math.INFINITY:
+                if low > -_INFINITY:
                     high += power * math.log(1 + math.exp((low - high) / power))
                 self.values[target + entry] = high

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
-from cython.cimports.libc import math
 
 from abductor.core.arrays import Cliques, Tables, grown, ints
 
@@ -17,6 +16,7 @@ else:
     Ints = cython.typedef(cython.longlong[::1])
     Floats = cython.typedef(cython.double[::1])
 
+_INFINITY = cython.declare(cython.double, float("inf"))
 _HUB = cython.declare(Int, 1024)  # A variable in this many tables goes last, unexamined.
 _MOST_NEIGHBOURS = cython.declare(Int, 128)  # Beyond this, the rest of an order is a formality.
 _LAST = cython.declare(cython.double, 1e9)
@@ -72,7 +72,7 @@ def cliques_of(tables: Tables, hint: Ints, stages: Ints, largest: float) -> Cliq
                     size = min(size * cards[variable], 1e300)
             item = links[item]
         if size > largest:
-            work = math.INFINITY
+            work = _INFINITY
             break
         separator_starts[clique + 1], parents[clique], sizes[clique] = end, parent, size
         links[table_count + clique], heads[parent] = heads[parent], table_count + clique
@@ -243,17 +243,17 @@ class MinFill:
         count = len(self.cards)
         for variable in range(count):
             self.winners[count + variable] = variable
-            self.keys[variable] = math.INFINITY
+            self.keys[variable] = _INFINITY
             if self.stages[variable] <= 1 and self.cards[variable] > 1:
                 self.keys[variable] = self._key(variable)
         for node in range(count - 1, 0, -1):
             self._play(node)
         work = 0.0
         is_formality: Flag = False
-        while self.keys[self.winners[1]] < math.INFINITY:
+        while self.keys[self.winners[1]] < _INFINITY:
             variable = self.winners[1]
             self.result[self.placed], self.placed = variable, self.placed + 1
-            self._rank(variable, math.INFINITY)
+            self._rank(variable, _INFINITY)
             size: float = self.cards[variable]
             for at in range(self.starts[variable], self.starts[variable] + self.counts[variable]):
                 size = min(size * self.cards[self.pool[at]], 1e200)

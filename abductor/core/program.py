@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
-from cython.cimports.libc import math
 
 from abductor.core import arrays
 from abductor.core.arrays import Plan, Tables, grown, ints
@@ -19,6 +18,7 @@ else:
     Ints = cython.typedef(cython.longlong[::1])
     Floats = cython.typedef(cython.double[::1])
 
+_INFINITY = cython.declare(cython.double, float("inf"))
 _LINEAR = cython.declare(Int, arrays.LINEAR)
 _LOGS = cython.declare(Int, arrays.LOGS)
 _QUOTIENT = cython.declare(Int, arrays.QUOTIENT)
@@ -409,7 +409,7 @@ class Program:
         table: Int
         for _, table in sorted([(-self.sizes[table], table) for table in inputs]):
             table_size = self._gather([table])
-            best, least = len(parts), math.INFINITY
+            best, least = len(parts), _INFINITY
             for part in range(len(parts)):
                 size, growth = 1.0, table_size
                 for variable in cliques[part]:

@@ -17,6 +17,7 @@ else:
     Floats = cython.typedef(cython.double[::1])
     States = cython.typedef(cython.int[:, ::1])
 
+_INFINITY = cython.declare(cython.double, float("inf"))
 _ROUNDING = cython.declare(cython.double, 1e-14)
 
 
@@ -95,7 +96,7 @@ class _Writer:
             self.value_end -= 1
             value = self.values[self.value_end]
             if not in_logs:
-                value = math.log(value) if value > 0 else -math.INFINITY
+                value = math.log(value) if value > 0 else -_INFINITY
             self.log_constant += value
         else:
             self.in_logs[self.count] = in_logs
@@ -156,7 +157,7 @@ def weighted(tables: Tables, is_kept: Ints, weights: Floats, seed: Int = 0) -> T
                 is_neutral, is_huge = is_neutral and weight == 1, is_huge or weight > 1e260
         cards[variable] = max(left, 1)
         if not left:
-            labels[first], writer.log_constant = old_labels[first], -math.INFINITY
+            labels[first], writer.log_constant = old_labels[first], -_INFINITY
         elif not is_neutral:
             if left > 1:
                 writer.add_variable(variable)

@@ -16,6 +16,8 @@ else:
     Ints = cython.typedef(cython.longlong[::1])
     Floats = cython.typedef(cython.double[::1])
 
+_INFINITY = cython.declare(cython.double, float("inf"))
+
 
 def _holders(starts: Ints, members: Ints, count: Int) -> tuple[object, object]:
     """Turn lists of variables into a list for each variable, of the lists that hold it."""
@@ -43,7 +45,7 @@ class Subtrees:
         self.scope_starts, self.scopes = tables.scope_starts, tables.scopes
         self.table_starts, self.tables = _holders(self.scope_starts, self.scopes, len(columns))
         starts, members = np.array([0, len(cliques.order)]), cliques.order
-        if cliques.work < math.INFINITY:  # A tree too wide to lay out counts as one clique.
+        if cliques.work < _INFINITY:  # A tree too wide to lay out counts as one clique.
             starts = cliques.separator_starts + np.arange(len(members) + 1)
             members = np.insert(
                 cliques.separators, cliques.separator_starts[: len(members)], members
