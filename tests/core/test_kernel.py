@@ -13,7 +13,7 @@ from abductor.inference.replay import Replay
 from abductor.inference.tree import Tree
 from abductor.model.budget import Budget
 from abductor.model.table import Table, flattened
-from tests.core.tables import log_product, log_sum, seeds
+from tests.core.tables import log_product, log_sum, markov, seeds
 from tests.support import joint, marginal, random_network
 
 
@@ -90,6 +90,34 @@ def test_threads_change_no_digit(monkeypatch, nats):
         tables, order = random_tables(rng, [4, 3] * 5, 9, nats, widest=8), rng.permutation(10)
         assert_collects(tables, order, seed, threads=3)
         assert log_total(tables, order, seed, threads=3) == log_total(tables, order, seed)
+
+
+@seeds(12)
+def test_a_large_product_of_two_tables_is_an_einsum(seed):
+    """The kernel hands these to BLAS, in tiles, with the axes in any order."""
+    rng = np.random.default_rng(seed)
+    cards = [rng.integers(2, 4), *rng.integers(5, 12, 6)]
+    scopes = [rng.permutation(each).tolist() for each in ([0, 1, 2, 3, 4], [0, 1, 2, 5, 6])]
+    first, second = (rng.random([cards[v] for v in scope]) for scope in scopes)
+    last = rng.random([cards[v] for v in (6, 3, 0, 5, 4)])
+    tables = [Table(tuple(scopes[0]), first), Table(tuple(scopes[1]), second)]
+    flat = flattened(cards, [*tables, Table((6, 3, 0, 5, 4), last)])
+    summed = np.einsum(first, scopes[0], second, scopes[1], [6, 3, 0, 5, 4], optimize=True)
+    found = log_total(flat, np.array([1, 2, 0, 3, 4, 5, 6]), seed % 2 * 5, threads=seed % 3 + 1)
+    assert math.exp(found) == pytest.approx(
+        (summed * last).max() if seed % 2 else (summed * last).sum()
+    )
+
+
+@seeds(12)
+def test_marginals_hold_where_large_messages_stay_in_factors(seed):
+    rng = np.random.default_rng(seed)
+    cards = rng.integers(4, 7, 8).tolist()
+    scopes = [rng.permutation(8)[: rng.integers(2, 4)].tolist() for _ in range(12)]
+    network = markov(cards, [(s, rng.random([cards[v] for v in s]) ** 4) for s in scopes])
+    table, found = joint(network), marginals(network, {}, tuple(range(8)), Budget())
+    for variable in range(8):
+        assert found[variable][:, 0] == pytest.approx(marginal(table, [variable]) / table.sum())
 
 
 def random_cases(rng, network, count):

@@ -16,7 +16,7 @@ def python(tmp_path_factory):
     """Return a function that runs Python on the uncompiled copy."""
     folder = tmp_path_factory.mktemp("uncompiled")
     copy_package(folder, hatch_build.sources())
-    abductor.load("asia")  # From the cache, it loads at once.
+    abductor.load("asia")  # The copy then finds it in the cache.
 
     def run(*arguments):
         environment = os.environ | {"PYTHONPATH": str(ROOT)}  # The working folder comes first.

@@ -13,7 +13,7 @@ import pytest
 
 import abductor
 from abductor.model.compiled import IS_COMPILED
-from tests.core import test_kernel, test_ordering, test_pruning
+from tests.core import test_kernel, test_odd_input, test_ordering, test_pruning
 from tests.genetic import test_methods, test_tree_ga
 from tests.search.regimes import REGIMES, draw, solved
 from tests.support import assert_right
@@ -59,6 +59,7 @@ def copy_package(folder, modules):
 def run_properties():
     assert not IS_COMPILED
     warnings.simplefilter("error", RuntimeWarning)
+    warnings.filterwarnings("ignore", "abductor's core is not compiled")
     for seed in range(6):
         test_kernel.test_sums_and_maxima_hold_however_wide_the_entries_range(seed)
         test_kernel.test_mini_buckets_bound_the_result_from_above(seed)
@@ -66,7 +67,9 @@ def run_properties():
         test_kernel.test_marginals_are_those_of_the_joint_for_one_case_and_for_several(seed)
         test_pruning.test_pruning_simplifying_and_shuffling_keep_every_score(seed)
         test_pruning.test_zeros_leave_the_states_that_plain_arc_consistency_does(seed)
+        test_odd_input.test_extreme_numbers_single_states_and_empty_scopes(seed)
         test_tree_ga.test_crossover_gives_the_best_of_all_children(seed)
+    test_kernel.test_a_large_product_of_two_tables_is_an_einsum(3)
     for seed in range(3):
         test_ordering.test_every_plan_is_an_order_with_its_own_cliques(seed)
         for method in "ga", "arsga", "tree-ga":
