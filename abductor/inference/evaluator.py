@@ -6,6 +6,7 @@ which each table is read at each row's states, which is the paper's consistent m
 """
 
 import math
+from threading import Lock
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Evaluator:
     """
 
     def __init__(self, problem: Problem, budget: Budget, precompute: bool = True) -> None:
+        self._arguments, self._lock = (problem, budget, precompute), Lock()
         self.effects = None
         if problem.noisy:
             from abductor.inference.effects import without_effects
@@ -57,6 +59,10 @@ class Evaluator:
         self.row_work += self.effects.row_work if self.effects else 1
         self.call_work = costs.CALL_WORK + costs.OPERATION_WORK * sends + 100 * len(tree.roots)
 
+    def __reduce__(self) -> tuple[type[Evaluator], tuple[Problem, Budget, bool]]:
+        """Compiled objects cannot be pickled, so a copy is built anew."""
+        return Evaluator, self._arguments
+
     def score(self, states: Ints) -> Floats:
         """(rows, maxed variables) to (rows,). An impossible explanation scores -inf."""
         scores, no_slack = np.zeros(len(states)), np.zeros(0)
@@ -64,9 +70,10 @@ class Evaluator:
             rows = slice(start, start + self._most_rows)
             given = np.ascontiguousarray(states[rows], np.int32)
             try:
-                scores[rows] = self._beam.run(
-                    given, scores[rows], (1, 1), -math.inf, math.inf, self._room, no_slack
-                )[1]
+                with self._lock:  # The beam has one set of buffers, and users' threads share it.
+                    scores[rows] = self._beam.run(
+                        given, scores[rows], (1, 1), -math.inf, math.inf, self._room, no_slack
+                    )[1]
             except CrowdedError:
                 raise Stopped("memory") from None
             if self.effects:
