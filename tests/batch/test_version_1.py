@@ -46,7 +46,8 @@ def test_outputs_resume_whatever_the_engines_blocks(name, rows, block, monkeypat
     monkeypatch.setattr(Solver, "block_size", lambda *_: block)
     before = Path(name).read_bytes()
     assert f"({rows} from an earlier run): 100 proved" in invoke(*BATCH, "-o", name)
-    assert Path(name).read_bytes().startswith(before[: before.rindex(b"\n")])
+    kept = before[: before.rindex(b"\n")].split(f"\nc{rows},".encode())[0]  # Less a torn case.
+    assert Path(name).read_bytes().startswith(kept)
     assert plain(name) == scores("finished.jsonl")
     assert "100 from an earlier run" in invoke(*BATCH, "-o", name)
 

@@ -47,7 +47,7 @@ def test_the_planner_finds_the_treewidth_of_a_grid():
     side = 6
     across = [(v, v + 1) for v in range(side * side) if (v + 1) % side]
     down = [(v, v + side) for v in range(side * (side - 1))]
-    grid = markov([4] * side**2, [(pair, np.ones((4, 4))) for pair in across + down])
+    grid = markov([4] * side**2, [(pair, np.eye(4) + 1) for pair in across + down])
     shuffled = np.random.default_rng(0).permutation(side * side)
     cliques = Planner(grid.tables, shuffled).improve(Budget(), most_work=5e7, uses=1e6)
     assert_cliques_follow_from_order(cliques, grid.tables)

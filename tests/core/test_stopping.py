@@ -22,10 +22,17 @@ from tests.search.regimes import binary_network
 
 
 def one_large_contraction(budget):
-    """A single clique of 2^24 entries, from two tables."""
+    """A single clique of 2^24 entries, over which a variable is maximised."""
     rng, halves = np.random.default_rng(0), [(0, *range(1, 13)), (0, *range(13, 24))]
     tables = markov([2] * 24, [(s, rng.random([2] * len(s))) for s in halves]).tables
-    return partial(Tree(tables, np.arange(24), budget).collected, budget)
+    return partial(Tree(tables, np.arange(1), budget, np.arange(24)).collected, budget)
+
+
+def one_matrix_product(budget):
+    rng = np.random.default_rng(0)
+    pair = [((0, 1), rng.random((100, 100))), ((0, 2), rng.random((100, 10_000)))]
+    tables = markov([100, 100, 10_000], pair).tables
+    return partial(Tree(tables, np.arange(1), budget).collected, budget)
 
 
 def chain(length):
@@ -44,7 +51,7 @@ def building_a_tree(budget):
 def ordering(budget):
     rng = np.random.default_rng(0)
     pairs = [rng.choice(1500, 2, replace=False).tolist() for _ in range(3000)]
-    network = markov([2] * 1500, [(pair, np.ones((2, 2))) for pair in pairs])
+    network = markov([2] * 1500, [(pair, np.eye(2) + 1) for pair in pairs])
     return partial(Planner(network.tables, network.hint).improve, budget, most_work=0)
 
 
@@ -75,8 +82,8 @@ def sampling(budget):
 
 
 STAGES = [
-    *(one_large_contraction, many_small_contractions, building_a_tree, ordering),
-    *(a_beam, dives, scoring, sampling),
+    *(one_large_contraction, one_matrix_product, many_small_contractions, building_a_tree),
+    *(ordering, a_beam, dives, scoring, sampling),
 ]
 
 

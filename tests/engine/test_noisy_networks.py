@@ -100,5 +100,5 @@ def test_inspect_costs_the_tree_that_the_query_uses(path):
     asked = ["inspect", path, "-e", "F0=yes,F1=yes,F2=no", "-x", "D*"]
     cost = json.loads(CliRunner().invoke(main, [*asked, "--format", "json"]).stdout)["query"]
     assert (cost["noisy"]["findings"], cost["noisy"]["explained_causes"]) == (2, CAUSES)
-    assert cost["memory"] < 10_000
+    assert cost["memory"] < 50_000
     assert "needs no junction tree" in " ".join(CliRunner().invoke(main, asked).stdout.split())

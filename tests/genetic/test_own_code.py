@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,13 @@ def test_the_scorer_agrees_with_enumeration_on_every_individual(seed):
     assert tuple(score.cards) == table.shape
     everyone = np.indices(table.shape).reshape(table.ndim, -1).T
     assert np.exp(score(everyone)) == pytest.approx(table.ravel(), rel=1e-9, abs=0)
+
+
+def test_threads_share_a_scorer():
+    score = abductor.scorer("win95pts", {"Problem1": "No_Output"}, "[A-N]*")
+    populations = np.random.default_rng(0).integers(score.cards, size=(60, 1000, len(score.cards)))
+    with ThreadPoolExecutor(4) as pool:
+        assert np.array_equal(list(pool.map(score, populations)), list(map(score, populations)))
 
 
 def test_the_scorer_takes_the_forms_that_optimisers_have():

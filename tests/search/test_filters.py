@@ -60,7 +60,7 @@ def assert_filtered(result, table, max_faults, minimal, distance, k):
 
 
 @pytest.mark.parametrize(
-    "regime", ["as shipped", "merged rows", "simplified", "swept mini-buckets"]
+    "regime", ["as shipped", "tree walk", "dives", "simplified", "swept mini-buckets"]
 )
 def test_filtered_ranks_are_proved_and_right(regime):
     answered = 0
@@ -81,7 +81,7 @@ def test_a_filtered_rank_that_is_called_proved_is_right_when_cut_short():
     partly = 0
     for seed in range(200, 250):
         network, asked, options, table = filtered_draw(seed)
-        for patience in 30, 60, 100, 160, 250, 400:
+        for patience in 3, 6, 10, 16, 25, 40, 100:
             try:
                 result = solved(network, asked, None, patience, **options, tuning=WALK)
             except abductor.LimitError, abductor.ImpossibleEvidenceError:

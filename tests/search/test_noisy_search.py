@@ -134,6 +134,6 @@ def test_independent_causes_give_the_probability_of_the_evidence_without_a_tree(
         with np.errstate(all="ignore"):
             logs = log_mass(Causes(problem.noisy, Budget()), Budget())
         if logs is not None:
-            assert np.exp(logs) == pytest.approx([table.sum()], rel=1e-9, abs=0)
+            assert np.exp(logs) == pytest.approx(table.sum(), rel=1e-9, abs=0)
             summed += 1
     assert summed > 10
