@@ -14,6 +14,7 @@ import numpy as np
 
 from abductor.diagnosis.additions import diagnosing
 from abductor.diagnosis.normal import NormalLike
+from abductor.engine.memory import reuse_freed_memory
 from abductor.engine.preparation import prepare
 from abductor.engine.settings import Watcher, settings_from
 from abductor.engine.solver import Answer, Solver
@@ -356,6 +357,7 @@ def load(
 
     `zero_rows` says what a table's row of zeros means: "impossible" or "uniform".
     """
+    reuse_freed_memory()
     network = read_network(
         source, format=format, encoding=encoding, zero_rows=zero_rows, finish=prepare
     )

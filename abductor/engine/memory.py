@@ -17,7 +17,7 @@ if sys.platform != "win32":
 DEFAULT_MEMORY = 4 * 2**30
 INTERPRETER_MEMORY = 150 * 2**20
 """What a process needs beside its working memory."""
-_LEAST_MEMORY = 2**24
+_LEAST_MEMORY, _AMPLE_MEMORY = 2**24, 2**30
 
 _share = math.inf
 
@@ -73,6 +73,16 @@ def _room_under_ulimit() -> float:
         if (limit := resource.getrlimit(which)[0]) != resource.RLIM_INFINITY:
             room = min(room, limit - memory_in_use(kind))
     return room
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed blocks for reuse, as it does up to the largest that it has seen.
+
+    Until then every large temporary costs page faults, which can take longer than its use.
+    """
+    if working_memory() >= _AMPLE_MEMORY:
+        bytes(31 * 2**20)  # Its pages are never touched.
 
 
 def collect_seldom() -> None:

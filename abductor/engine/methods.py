@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
@@ -70,7 +70,7 @@ def _with_second_thread(moves: Iterator[Move], instance: Instance) -> Iterator[M
     ranking, budget = instance.ranking, instance.budget
     has_room = budget.threads > 1 and budget.memory >= _SECOND_THREAD_MEMORY
     late, second = budget.seconds * (1 - instance.tuning.hopeless_share), None
-    with ExitStack() as stack:
+    try:
         for move in moves:
             if second:
                 second.offer()
@@ -79,8 +79,11 @@ def _with_second_thread(moves: Iterator[Move], instance: Instance) -> Iterator[M
 
                 has_room = False
                 with suppress(RuntimeError):
-                    second = stack.enter_context(closing(SecondThread(instance)))
+                    second = SecondThread(instance)
             yield move
+    finally:
+        if second:
+            second.close()
 
 
 def _improver(instance: Instance) -> Iterator[Move]:

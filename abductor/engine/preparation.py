@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from abductor.engine.memory import reuse_freed_memory
 from abductor.engine.settings import Settings
 from abductor.engine.solver import Solver
 from abductor.formats.networks.zero_rows import ABSORBED, find_zero_rows, with_uniform_rows
@@ -22,6 +23,7 @@ def prepare(network: Network, zero_rows: str | None) -> Network:
     """`zero_rows` says what a row of zeros means. Without it, no such row may be able to occur."""
     if zero_rows not in (None, "impossible", "uniform"):
         raise InputError(f"a row of zeros is impossible or uniform, not {zero_rows!r}")
+    reuse_freed_memory()
     if not network.elimination_order:
         network = replace(network, elimination_order=_order(network))
     rows = {} if zero_rows == "impossible" else find_zero_rows(network)

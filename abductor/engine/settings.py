@@ -4,11 +4,9 @@ import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
-
-import numpy as np
 
 from abductor.engine.memory import format_size, parse_size, working_memory
 from abductor.engine.methods import METHODS
@@ -22,7 +20,6 @@ DEFAULT_K = 10
 MOST_K = 10_000_000
 DEFAULT_K_FOR_MASS = 100_000
 _MOST_THREADS = 4
-_AMPLE_MEMORY = 2**30
 _SUM_NOTHING = "explain the variables that are now summed out too, as -x '*' does"
 
 
@@ -90,8 +87,6 @@ class Settings:
     def budget(self, watcher: Watcher | None = None, cases: int = 1) -> Budget:
         """For work that starts now."""
         seconds, memory = cases * self.seconds, self.memory
-        if memory >= _AMPLE_MEMORY:
-            _reuse_freed_memory()
         deadline = time.perf_counter() + seconds
         is_interrupted = (watcher or Watcher()).is_interrupted
         return Budget(memory, deadline, seconds, is_interrupted, self.threads or _threads())
@@ -116,8 +111,8 @@ class Watcher:
 def settings_from(**options: Any) -> Settings:
     """Return the settings of flat keywords, of which None is the default. A typo is a TypeError."""
 
-    def take(kind: type) -> dict[str, Any]:
-        taken = {f.name: options.pop(f.name) for f in fields(kind) if f.name in options}
+    def take(kind: Any) -> dict[str, Any]:
+        taken = {name: options.pop(name) for name in options.keys() & kind.__slots__}
         return {name: value for name, value in taken.items() if value is not None}
 
     genetic, filter = GeneticOptions(**take(GeneticOptions)), Filter(**take(Filter))
@@ -145,15 +140,6 @@ def limit_error(
         need = f"at least {format_size(stop.needed_bytes)}"
     limit = format_size(settings.memory)
     return LimitError(f"{failure} in {limit} of memory: it needs {need}; raise --memory-limit")
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """glibc keeps freed blocks for reuse only up to the size of the largest that it has seen.
-
-    Until then every large temporary costs page faults, which take a quarter of a batch's time.
-    """
-    np.empty(31 * 2**20, np.uint8)
 
 
 @cache

@@ -1,7 +1,7 @@
 """What a user can set about the genetic algorithms."""
 
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from abductor.genetic.parameters import ENDLESS, PARAMETERS, flag
@@ -53,8 +53,8 @@ class GeneticOptions:
     @property
     def given(self) -> dict[str, Any]:
         """The options that were set."""
-        values = {option.name: getattr(self, option.name) for option in fields(self)}
-        return {name: value for name, value in values.items() if value is not None}
+        values = ((name, getattr(self, name)) for name in self.__slots__)
+        return {name: value for name, value in values if value is not None}
 
     def last_generation(self, default: int) -> int:
         """A budget of evaluations takes the place of `default`."""

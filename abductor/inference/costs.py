@@ -35,12 +35,12 @@ class Tuning:
     """Nats between bound and score that no beam closes: one 4 times as wide gains about 0.5."""
 
     # Widening the beam.
-    spare_rows: int = 4
+    spare_rows: int = 8
     """Rows beyond K cost a first pass next to nothing, and often save a second."""
     first_pass_work: float = 3e8
     """The first pass is narrowed to this, so that some answer comes soon."""
     width_growth: float = 4
-    diving_share: float = 1
+    diving_share: float = 0.25
     """What dives may spend for each unit that the bounds and the beam have spent."""
     most_diving: float = 1e7
     """On one set of bounds. Beyond this, the beam's merging of equal contexts wins."""
@@ -48,11 +48,11 @@ class Tuning:
     # Tightening the bounds.
     first_limit: float | None = None
     """The largest table of the first bounds. By default it follows from the next two."""
-    mini_bucket_limit: float = 2**10
+    mini_bucket_limit: float = 2**11
     postponing_limit: float = 2**10
     postponing_share: float = 4
     """Times the root of K: the first limit on a walked tree, in cliques of the mean size."""
-    exact_work: tuple[float, float] = 10, 2000
+    exact_work: tuple[float, float] = 20, 4000
     """For each entry of the tables and each variable: what an exact tree may always cost."""
     limit_growth: tuple[float, float] = 8, 4
     """For mini-buckets, and for postponed maxima, whose larger tables also slow the beam."""

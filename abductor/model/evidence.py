@@ -6,6 +6,7 @@ import sys
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -23,6 +24,7 @@ _MISSING = frozenset({
     "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN", "NaT", "?", "*",
 })  # fmt: skip
 _MISSING_IN_ANY_CASE = frozenset({"na", "n/a", "#n/a", "null", "nan"})
+_FEW_STATES = 32
 _MOST_KNOWN = 2**12  # Findings kept for one variable: measurements seldom repeat.
 
 
@@ -92,6 +94,11 @@ def state_finding(
     listed = tuple(sorted(set(states)))
     if (key := (variable, listed, is_excluded)) in target.known_findings:
         return target.known_findings[key]  # type: ignore[no-any-return]
+    if len(listed) == 1 and not is_excluded:
+        weights, state = _one_state(len(target.states), listed[0]), listed[0]
+        finding = Finding(variable, weights, f"{target.name}={target.states[state]}", state)
+        target.known_findings[key] = finding
+        return finding
     weights = np.full(len(target.states), float(is_excluded))
     weights.put(listed, not is_excluded)
     weights.setflags(write=False)
@@ -99,11 +106,19 @@ def state_finding(
     text += "|".join(target.states[state] for state in listed)
     if len(listed) == (len(weights) if is_excluded else 0):
         raise InputError(f"{text} leaves {target.name} no state")
-    is_outright = len(listed) == 1 and not is_excluded
-    finding = Finding(variable, weights, text, listed[0] if is_outright else None)
-    if is_outright or len(target.known_findings) < _MOST_KNOWN:
+    finding = Finding(variable, weights, text)
+    if len(target.known_findings) < _MOST_KNOWN:
         target.known_findings[key] = finding
     return finding
+
+
+@lru_cache(maxsize=256)
+def _one_state(card: int, state: int) -> Floats:
+    """Return the weights of a state that was observed outright."""
+    weights = np.zeros(card)
+    weights[state] = 1
+    weights.setflags(write=False)
+    return weights
 
 
 def soft_finding(network: Network, variable: int, weights: Any) -> Finding:
@@ -214,6 +229,8 @@ def _split_at_sign(network: Network, text: str, form: str) -> tuple[int, str, st
 def _text_finding(network: Network, variable: int, text: str, decimal_mark: str) -> Finding | None:
     """A state's own name wins over the marks and the signs. Numbers in one gap share a finding."""
     target = network.variables[variable]
+    if text in target.states[:_FEW_STATES]:  # This spares most variables an index of their states.
+        return state_finding(network, variable, [target.states.index(text)])
     if (own := target.state_names.exact(text)) is not None:
         return state_finding(network, variable, [own])
     if _is_missing(target, text):

@@ -79,13 +79,19 @@ class Network:
         return Names((v.name for v in self.variables), self.name, "variable", captions)
 
     @cached_property
+    def marked(self) -> dict[int, Variable]:
+        """The variables that the file marks as targets, or gives a default observation."""
+        numbered = enumerate(self.variables)
+        return {n: v for n, v in numbered if v.is_target or v.default_state is not None}
+
+    @cached_property
     def cards(self) -> tuple[int, ...]:
         """The number of states of each variable."""
         return tuple(len(variable.states) for variable in self.variables)
 
     def laid_out(self) -> Network:
-        """Return the network, with the flat arrays made that all of its queries share."""
-        _ = self.hint, None if self.is_noisy else self.is_conditional
+        """Return the network, with the indexes and flat arrays made that all its queries share."""
+        _ = self.variable_names, self.marked, self.hint, None if self.is_noisy else self.is_conditional
         return self
 
     @cached_property

@@ -94,7 +94,7 @@ class ExplanationSet:
         None, unlike an empty list, means no choice. A model that marks targets then explains them,
         and `*` by itself asks it for the total abduction that other models get by default.
         """
-        marked = [variable.name for variable in network.variables if variable.is_target]
+        marked = [variable.name for variable in network.marked.values() if variable.is_target]
         if targets and not marked:
             raise InputError(f"{network.name} marks no diagnosis targets; name them with --explain")
         if roots and not network.is_bayesian:
@@ -156,7 +156,7 @@ def default_findings(network: Network) -> Evidence:
     """Return the observations that the model's file says to assume until others are made."""
     return {
         number: state_finding(network, number, [variable.default_state])
-        for number, variable in enumerate(network.variables)
+        for number, variable in network.marked.items()
         if variable.default_state is not None
     }
 
