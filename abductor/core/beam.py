@@ -18,6 +18,7 @@ from abductor.core.arrays import Plan, grown, ints
 if TYPE_CHECKING:
     from abductor.core.hints import *  # noqa: F403
 else:
+    Void = cython.typedef(cython.void)
     Int = cython.typedef(cython.longlong)
     Flag = cython.typedef(cython.bint)
     Ints = cython.typedef(cython.longlong[::1])
@@ -127,7 +128,7 @@ class Beam:
         return 8 * words, self.choice_count, self.carried_entries
 
     @cython.cfunc
-    def _give_fields(self, steps: Ints) -> cython.void:
+    def _give_fields(self, steps: Ints) -> Void:
         """Going backwards, drop the messages that nothing reads, and give each name a field from
         the step that sets it to the last one that reads it."""
         spare: dict[int, list[int]] = {}
@@ -251,7 +252,7 @@ class Beam:
         return rows, np.array(self.scores[: self.rows]), self.dropped, has_merged, self.work
 
     @cython.cfunc
-    def _start(self, states: States, scores: Floats, capacity: Int, room: Int) -> cython.void:
+    def _start(self, states: States, scores: Floats, capacity: Int, room: Int) -> Void:
         """Make the buffers of a pass, and give the first rows their contexts."""
         words = self.word_count + self.counter_count
         if not capacity <= self.capacity <= 4 * capacity:
@@ -293,7 +294,7 @@ class Beam:
                 self._count_to_come(variable, 1)
 
     @cython.cfunc
-    def _write(self, name: Int) -> cython.void:
+    def _write(self, name: Int) -> Void:
         """Set a field of each row to the row's entry in `groups`."""
         start, shift = self.words[name] * self.capacity, self.shifts[name]
         field = self.masks[name] << shift
@@ -371,7 +372,7 @@ class Beam:
         return chosen_stride
 
     @cython.cfunc
-    def _read(self, op: Int, is_begun: Flag) -> cython.void:
+    def _read(self, op: Int, is_begun: Flag) -> Void:
         """Add to each row's bound, for each choice, what one bucket makes of that choice."""
         variable, first_input = self.variables[op], self.input_starts[op]
         card = self.cards[variable] if variable >= 0 else 1
@@ -485,7 +486,7 @@ class Beam:
         return max(min(width, (len(self.history) - end) // 2), 1)
 
     @cython.cfunc
-    def _rule_out(self, variable: Int) -> cython.void:
+    def _rule_out(self, variable: Int) -> Void:
         """Strike out each choice after which a counter cannot reach 0."""
         card, first_step = self.cards[variable], self.columns[variable] * self.counter_stride
         self._count_to_come(variable, -1)
@@ -498,7 +499,7 @@ class Beam:
                         self.candidates[row * card + state] = -_INFINITY
 
     @cython.cfunc
-    def _count_to_come(self, variable: Int, sign: Int) -> cython.void:
+    def _count_to_come(self, variable: Int, sign: Int) -> Void:
         """Add to, or take from, the most and the least that the open variables add to counters."""
         first = self.columns[variable] * self.counter_stride
         for counter in range(self.counter_count):
@@ -527,7 +528,7 @@ class Beam:
 
     @cython.cfunc
     def _group(self, fields: Ints) -> Int:
-        """Number the rows that agree in these fields alike, and return how many groups there are."""
+        """Give one number to the rows that agree in these fields, and return how many there are."""
         count: Int = 0
         last_slot = self._clear_slots(self.rows)
         with cython.nogil:
@@ -570,7 +571,7 @@ class Beam:
         return size - 1
 
     @cython.cfunc
-    def _share_alike(self, start: Int, size: Int, count: Int) -> cython.void:
+    def _share_alike(self, start: Int, size: Int, count: Int) -> Void:
         """Give rows one column where theirs are proportional, since steps only compare ratios."""
         last_slot = self._clear_slots(count)
         with cython.nogil:

@@ -15,6 +15,7 @@ from abductor.core.arrays import Plan, Tables, grown, ints
 if TYPE_CHECKING:
     from abductor.core.hints import *  # noqa: F403
 else:
+    Void = cython.typedef(cython.void)
     Int = cython.typedef(cython.longlong)
     Flag = cython.typedef(cython.bint)
     Ints = cython.typedef(cython.longlong[::1])
@@ -100,7 +101,7 @@ class Zeros:
                 self._mark(table, values, value_starts[table], value_starts[table + 1], zero)
 
     @cython.cfunc
-    def _mark(self, table: Int, values: Floats, start: Int, stop: Int, zero: float) -> cython.void:
+    def _mark(self, table: Int, values: Floats, start: Int, stop: Int, zero: float) -> Void:
         """Give each positive entry of a table a bit, in the support of each of its states."""
         first, last, words = self.starts[table], self.starts[table + 1] - 1, self.word_counts[table]
         word: Int = 0
@@ -143,7 +144,7 @@ class Zeros:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _undo(self, mark: Int) -> cython.void:
+    def _undo(self, mark: Int) -> Void:
         for at in range(mark, self.trail_end):
             self.is_alive[self.trail_places[at]] = 1
             self.alive_counts[self.trail_variables[at]] += 1
@@ -152,7 +153,7 @@ class Zeros:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _remove(self, variable: Int, state: Int) -> cython.void:
+    def _remove(self, variable: Int, state: Int) -> Void:
         place, watcher = self.firsts[variable] + state, self.first_watchers[variable]
         self.is_alive[place], self.alive_counts[variable] = 0, self.alive_counts[variable] - 1
         self.trail_variables[self.trail_end], self.trail_places[self.trail_end] = variable, place
@@ -164,7 +165,7 @@ class Zeros:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _wake(self, table: Int) -> cython.void:
+    def _wake(self, table: Int) -> Void:
         if not self.is_pending[table]:
             self.is_pending[table], self.pending[self.pending_count] = 1, table
             self.pending_count += 1
@@ -320,7 +321,7 @@ class Dives:
         self.queue_bounds, self.queue_links = np.zeros(2 * choices + 1), ints(2 * choices + 1)
 
     def start(self, values: Floats, log_total: float, tie: float) -> None:
-        """Begin at the root, whose bound is `log_total`. Within a `tie`, deeper choices go first."""
+        """Begin at the root, whose bound is `log_total`. Within a `tie`, deep choices go first."""
         self.values, self.preference = values, tie / (self.level_count + 1)
         for level in range(self.level_count):
             self.is_stale[level], self.forced[level] = 1, -1
@@ -366,7 +367,7 @@ class Dives:
         return np.asarray(states)[:found], np.asarray(scores)[:found], self.work
 
     @cython.cfunc
-    def _cut_back(self, count: Int) -> cython.void:
+    def _cut_back(self, count: Int) -> Void:
         """Keep the best choices of the queue. Sorted, they are a heap again."""
         for _ in range(count):
             self._pop()
@@ -381,7 +382,7 @@ class Dives:
     @cython.nogil
     @cython.exceptval(check=False)
     def _dive(self, floor: float) -> Flag:
-        """Dive from the best choice in the queue, and return whether that reached an explanation."""
+        """Dive from the best choice in the queue, and return whether it found an explanation."""
         level = self._turn_to(self._pop())
         dive, choices = self.dive_count - 1, len(self.levels)
         departure = self.levels[self.departures[dive]] if dive else -1
@@ -467,7 +468,7 @@ class Dives:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _read(self, level: Int) -> cython.void:
+    def _read(self, level: Int) -> Void:
         """Work out how far each choice of a level lowers the bound, given the states above it."""
         first, card = (
             self.choice_starts[level],
@@ -489,7 +490,7 @@ class Dives:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _set(self, level: Int, state: Int) -> cython.void:
+    def _set(self, level: Int, state: Int) -> Void:
         change, use = state - self.states[level], self.first_uses[level]
         self.states[level] = state
         while use:
@@ -500,7 +501,7 @@ class Dives:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _push(self, bound: float, link: Int) -> cython.void:
+    def _push(self, bound: float, link: Int) -> Void:
         self._sift_up(self.queued, bound, link)
         self.queued, self.work = self.queued + 1, self.work + 20
 
@@ -524,7 +525,7 @@ class Dives:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _sift_up(self, hole: Int, bound: float, link: Int) -> cython.void:
+    def _sift_up(self, hole: Int, bound: float, link: Int) -> Void:
         while hole and self.queue_bounds[(hole - 1) // 2] < bound:
             self.queue_bounds[hole] = self.queue_bounds[(hole - 1) // 2]
             self.queue_links[hole], hole = self.queue_links[(hole - 1) // 2], (hole - 1) // 2

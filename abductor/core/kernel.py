@@ -20,6 +20,7 @@ from abductor.core.space import Space
 if TYPE_CHECKING:
     from abductor.core.hints import *  # noqa: F403
 else:
+    Void = cython.typedef(cython.void)
     Int = cython.typedef(cython.longlong)
     Flag = cython.typedef(cython.bint)
     Ints = cython.typedef(cython.longlong[::1])
@@ -129,7 +130,10 @@ class Kernel:
         for variable in range(len(self.cards)):
             self.lane_size = max(self.lane_size, self.cards[variable])
         self.entries = plan.entries + lanes * self.lane_size  # Each lane has a buffer at the end.
-        self.values, self.space = (np.zeros if is_swept else np.empty)(self.entries), Space(self.entries)
+        self.values, self.space = (
+            (np.zeros if is_swept else np.empty)(self.entries),
+            Space(self.entries),
+        )
         self.column_counts, self.axis_of = ints(len(self.sizes), 1), ints(len(self.cards), -1)
         self.depths = np.full(len(self.sizes), _IN_LOGS)
         self.counter_size = _MOST_AXES + most_inputs + 16
@@ -177,14 +181,14 @@ class Kernel:
                 self._run(op, step)
 
     @cython.cfunc
-    def _load(self, table: Int, values: Floats, at: Int) -> cython.void:
+    def _load(self, table: Int, values: Floats, at: Int) -> Void:
         start, size = self.starts[table], self.sizes[table]
         for entry in range(size):
             self.values[start + entry] = values[at + entry]
         self.values[start + size], self.depths[table] = 0, _UNSCALED
 
     @cython.cfunc
-    def _run(self, op: Int, step: float) -> cython.void:
+    def _run(self, op: Int, step: float) -> Void:
         if self.forms[op] == _QUOTIENT or self.forms[op] == _SHIFT:
             self._divide(op, step if self.forms[op] == _SHIFT else 1)
             return
@@ -237,7 +241,7 @@ class Kernel:
         return np.asarray(logs)
 
     @cython.ccall
-    def take_logs(self, table: Int) -> cython.void:
+    def take_logs(self, table: Int) -> Void:
         """Turn a table into logarithms, if it is not in that form already."""
         if self.depths[table] == _IN_LOGS:
             return
@@ -254,7 +258,7 @@ class Kernel:
         self.depths[table] = _IN_LOGS
 
     @cython.cfunc
-    def _scale(self, table: Int) -> cython.void:
+    def _scale(self, table: Int) -> Void:
         """Make a table linear, with each column's peak at 1, unless floats cannot hold that."""
         size, depth = self.sizes[table], 0.0
         in_logs: Flag = self.depths[table] == _IN_LOGS
@@ -287,14 +291,14 @@ class Kernel:
                     self.values[entry] = math.exp(self.values[entry] - self.values[start + size])
 
     @cython.cfunc
-    def _spend(self, work: Int) -> cython.void:
+    def _spend(self, work: Int) -> Void:
         self.work += work
         if self.work >= self.check_work:
             self.work = 0
             self.check()
 
     @cython.cfunc
-    def _divide(self, op: Int, step: float) -> cython.void:
+    def _divide(self, op: Int, step: float) -> Void:
         """Run a quotient. What is impossible in either input is impossible in the output."""
         first, second = self.inputs[self.input_starts[op]], self.inputs[self.input_starts[op] + 1]
         output, ratio = self.outputs[op], self.powers[op]
@@ -391,11 +395,13 @@ class Kernel:
         for column in range(count):
             bases[3 * column] = self.positions[larger * count + column]
             bases[3 * column + 1] = self.positions[(1 - larger) * count + column]
-            bases[3 * column + 2] = self.starts[self.output] + column * (self.sizes[self.output] + 1)
+            bases[3 * column + 2] = self.starts[self.output] + column * (
+                self.sizes[self.output] + 1
+            )
         return bases
 
     @cython.cfunc
-    def _lay_out(self, is_carried: Flag) -> cython.void:
+    def _lay_out(self, is_carried: Flag) -> Void:
         """Work out the axes of the operation at hand, and the strides of its inputs."""
         count: Int = 0
         for number in range(-1, self.input_count):
@@ -426,10 +432,12 @@ class Kernel:
             self.axis_of[self.axes[axis]] = -1
 
     @cython.cfunc
-    def _cut_block(self) -> cython.void:
+    def _cut_block(self) -> Void:
         """Make a block of the last axes, and leave the others to the odometer, kept ones first."""
         inner, self.block = self.axis_count, 1
-        while inner and self.block < _BLOCK and self.block * self.lengths[inner - 1] <= self.lane_size:
+        while (
+            inner and self.block < _BLOCK and self.block * self.lengths[inner - 1] <= self.lane_size
+        ):
             inner -= 1
             self.block *= self.lengths[inner]
         if self.block * self.input_count > len(self.offsets):
@@ -450,7 +458,7 @@ class Kernel:
                     self.terms *= self.lengths[axis] if goes else 1
 
     @cython.cfunc
-    def _extend_block(self, axis: Int, filled: Int) -> cython.void:
+    def _extend_block(self, axis: Int, filled: Int) -> Void:
         for number in range(self.input_count):
             first, stride = number * self.block, self.strides[number * _MOST_AXES + axis]
             for state in range(1, self.lengths[axis]):
@@ -465,7 +473,7 @@ class Kernel:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _fill(self, first: Int, stop: Int, lane: Int) -> cython.void:
+    def _fill(self, first: Int, stop: Int, lane: Int) -> Void:
         size, count, kept = self.sizes[self.output], self.column_counts[self.output], self.kept
         digits = lane * self.counter_size
         bases, buffer = digits + _MOST_AXES, self.entries - (lane + 1) * self.lane_size
@@ -507,16 +515,14 @@ class Kernel:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _move(self, bases: Int, axis: Int, states: Int) -> cython.void:
+    def _move(self, bases: Int, axis: Int, states: Int) -> Void:
         for number in range(self.input_count):
             self.counters[bases + number] += states * self.strides[number * _MOST_AXES + axis]
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _multiply(
-        self, target: Int, number: Int, bases: Int, count: Int, column: Int
-    ) -> cython.void:
+    def _multiply(self, target: Int, number: Int, bases: Int, count: Int, column: Int) -> Void:
         """Multiply the block at `target` by an input and the next one, if there is one."""
         block, in_logs = self.block, self.in_logs
         is_pair: Flag = number + 1 < self.input_count
@@ -536,7 +542,7 @@ class Kernel:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _combine(self, target: Int, source: Int, count: Int) -> cython.void:
+    def _combine(self, target: Int, source: Int, count: Int) -> Void:
         """Add the terms at `source` to those at `target`, or keep the larger of each pair."""
         power = self.power
         if power == 0:

@@ -11,6 +11,7 @@ from abductor.core.arrays import Cliques, Tables, grown, ints
 if TYPE_CHECKING:
     from abductor.core.hints import *  # noqa: F403
 else:
+    Void = cython.typedef(cython.void)
     Int = cython.typedef(cython.longlong)
     Flag = cython.typedef(cython.bint)
     Ints = cython.typedef(cython.longlong[::1])
@@ -194,7 +195,7 @@ class MinFill:
             self.biases[variable] = 1 + spread * draw / 2147483647
 
     def settle(self, cliques: Cliques, small: float) -> float:
-        """Begin with the subtrees whose cliques have under `small` entries, and return their work."""
+        """Begin with the subtrees whose cliques have under `small` entries. Return their work."""
         order: Ints = cliques.order
         parents: Ints = cliques.parents
         sizes: Floats = cliques.sizes
@@ -218,7 +219,7 @@ class MinFill:
         self._connect(starts, members, ints(len(starts) - 1, 1))
 
     @cython.cfunc
-    def _connect(self, starts: Ints, members: Ints, is_included: Ints) -> cython.void:
+    def _connect(self, starts: Ints, members: Ints, is_included: Ints) -> Void:
         mentions: Ints = ints(len(self.cards))
         for group in range(len(is_included)):
             for at in range(starts[group], starts[group + 1] if is_included[group] else 0):
@@ -269,7 +270,7 @@ class MinFill:
         return np.asarray(self.result[: self.placed]), self.steps
 
     @cython.cfunc
-    def _eliminate(self, variable: Int) -> cython.void:
+    def _eliminate(self, variable: Int) -> Void:
         """Join the neighbours of a variable to each other, and take it out of the graph."""
         start, count = self.starts[variable], self.counts[variable]
         for at in range(start, start + count if self.fills[variable] > 0 else 0):
@@ -299,14 +300,14 @@ class MinFill:
                     self._rank(near, self._key(near))
 
     @cython.cfunc
-    def _mark_neighbours(self, variable: Int) -> cython.void:
+    def _mark_neighbours(self, variable: Int) -> Void:
         self.stamp += 1
         self.steps += self.counts[variable]
         for at in range(self.starts[variable], self.starts[variable] + self.counts[variable]):
             self.marks[self.pool[at]] = self.stamp
 
     @cython.cfunc
-    def _add_edge(self, first: Int, second: Int) -> cython.void:
+    def _add_edge(self, first: Int, second: Int) -> Void:
         """Join two variables. The neighbours of the first must be marked."""
         shared = 0.0
         self.steps += self.counts[second] + 8
@@ -321,7 +322,7 @@ class MinFill:
         self.marks[second] = self.stamp
 
     @cython.cfunc
-    def _add_neighbour(self, variable: Int, neighbour: Int, shared: float) -> cython.void:
+    def _add_neighbour(self, variable: Int, neighbour: Int, shared: float) -> Void:
         self.fills[variable] += self.weights[neighbour] * (self.degrees[variable] - shared)
         self.degrees[variable] += self.weights[neighbour]
         count = self.counts[variable]
@@ -342,7 +343,7 @@ class MinFill:
         return key + _LAST * self.stages[variable]
 
     @cython.cfunc
-    def _rank(self, variable: Int, key: float) -> cython.void:
+    def _rank(self, variable: Int, key: float) -> Void:
         self.keys[variable] = key
         self.steps += 16
         node = (len(self.cards) + variable) // 2
@@ -354,6 +355,6 @@ class MinFill:
             node //= 2
 
     @cython.cfunc
-    def _play(self, node: Int) -> cython.void:
+    def _play(self, node: Int) -> Void:
         left, right = self.winners[2 * node], self.winners[2 * node + 1]
         self.winners[node] = left if self.keys[left] <= self.keys[right] else right

@@ -14,6 +14,7 @@ from abductor.core.arrays import ints
 if TYPE_CHECKING:
     from abductor.core.hints import *  # noqa: F403
 else:
+    Void = cython.typedef(cython.void)
     Int = cython.typedef(cython.longlong)
     Flag = cython.typedef(cython.bint)
     Ints = cython.typedef(cython.longlong[::1])
@@ -39,7 +40,7 @@ class MatrixProduct:
     tile_rows: Int
 
     def __init__(self, axes: list[tuple[int, int, int, int]]) -> None:
-        """Each axis has its length, and its strides in the larger table, the other and the output."""
+        """An axis is a length, and strides in the larger table, the other one and the output."""
         self.axes, self.counts = axes, ints(4, 1)
         for axis in axes:
             self.counts[_group_of(axis)] *= axis[0]
@@ -74,21 +75,29 @@ class MatrixProduct:
         self.stacked = min(max(_TILE // (rows * (terms + columns) + terms * columns), 1), stack)
         tiles = (stack + self.stacked - 1) // self.stacked * ((rows - 1) // self.tile_rows + 1)
         copied = self.tile_rows * (terms + columns) + terms * columns
-        return len(bases) // 3 * tiles, self.stacked * (2 * copied + self.tile_rows * terms * columns // 8)
+        return len(bases) // 3 * tiles, self.stacked * (
+            2 * copied + self.tile_rows * terms * columns // 8
+        )
 
     def fill(self, first: Int, stop: Int, lane: Int) -> None:
         """Compute these tiles. Each call has matrices of its own, so it needs no lane."""
         stack, rows, columns, terms = self.counts[0], self.counts[1], self.counts[2], self.counts[3]
         row_tiles, stack_tiles = (rows - 1) // self.tile_rows + 1, (stack - 1) // self.stacked + 1
         left = np.zeros((self.stacked, self.tile_rows, terms))
-        right, product = np.zeros((self.stacked, terms, columns)), np.empty((*left.shape[:2], columns))
+        right, product = (
+            np.zeros((self.stacked, terms, columns)),
+            np.empty((*left.shape[:2], columns)),
+        )
         lefts: Floats = left.ravel()
         rights: Floats = right.ravel()
         products: Floats = product.ravel()
         for task in range(first, stop):
             first_row = task % row_tiles * self.tile_rows
             first_layer = task // row_tiles % stack_tiles * self.stacked
-            at, count = 3 * (task // row_tiles // stack_tiles), min(self.tile_rows, rows - first_row)
+            at, count = (
+                3 * (task // row_tiles // stack_tiles),
+                min(self.tile_rows, rows - first_row),
+            )
             layers = min(self.stacked, stack - first_layer)
             with cython.nogil:
                 for layer in range(layers):
@@ -107,7 +116,7 @@ class MatrixProduct:
     @cython.exceptval(check=False)
     def _copy(
         self, matrix: Floats, line: Int, start: Int, down: Int, first: Int, count: Int, across: Int
-    ) -> cython.void:
+    ) -> Void:
         """Copy `count` lines of a matrix from an input, or to the output.
 
         `down` and `across` number the lists of offsets along its two sides.

@@ -13,6 +13,7 @@ from abductor.core.space import Space
 if TYPE_CHECKING:
     from abductor.core.hints import *  # noqa: F403
 else:
+    Void = cython.typedef(cython.void)
     Int = cython.typedef(cython.longlong)
     Flag = cython.typedef(cython.bint)
     Ints = cython.typedef(cython.longlong[::1])
@@ -218,7 +219,7 @@ class Program:
         return False
 
     def cost(self, phase: Int) -> tuple[float, int]:
-        """Return the entries that the operations of a phase read, and how many operations it has."""
+        """Return the entries that a phase reads, and how many operations it has."""
         reads = 0.0
         count: Int = 0
         for op in range(self.count):
@@ -271,7 +272,8 @@ class Program:
     @cython.cfunc
     def _parts(self, inputs: list[int], like: Int, is_carried: Flag) -> list[list[int]]:
         """Group tables so that no two groups share a variable that is to be summed out."""
-        kept, parts = self._union([like]), []
+        kept = self._union([like])
+        parts: list[tuple[set[int], list[int]]] = []
         for table in inputs:
             self._gather_open([table], is_carried, -1)
             going, group = {self.clique[at] for at in range(self.width)} - kept, [table]
@@ -354,7 +356,7 @@ class Program:
     @cython.cfunc
     def _send_up(
         self, inputs: list[int], message: Int, form: Int, power: float, variable: Int
-    ) -> cython.void:
+    ) -> Void:
         """Add the operation that sends a message and, for sweeps, those that send back down."""
         self.marks[message] |= self._marks_of(inputs) & (_WALKED | _INEXACT | _RELAXED)
         if not self.has_sums(message):
@@ -378,9 +380,7 @@ class Program:
         return self.outsides[message]
 
     @cython.cfunc
-    def _match_moments(
-        self, parts: list[list[int]], messages: list[int], power: float
-    ) -> cython.void:
+    def _match_moments(self, parts: list[list[int]], messages: list[int], power: float) -> Void:
         """Give each part a shift, so that all agree on their common variables. Shifts cancel."""
         common = self._union(parts[0])
         for inputs in parts:
@@ -511,7 +511,7 @@ class Program:
         return {self.clique[at] for at in range(self.width)}
 
     @cython.cfunc
-    def _drop(self, variable: Int) -> cython.void:
+    def _drop(self, variable: Int) -> Void:
         for at in range(self.width):
             if self.clique[at] == variable:
                 self.width -= 1

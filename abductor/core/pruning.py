@@ -11,6 +11,7 @@ from abductor.core.arrays import Tables, ints
 if TYPE_CHECKING:
     from abductor.core.hints import *  # noqa: F403
 else:
+    Void = cython.typedef(cython.void)
     Int = cython.typedef(cython.longlong)
     Flag = cython.typedef(cython.bint)
     Ints = cython.typedef(cython.longlong[::1])
@@ -74,24 +75,24 @@ class _Writer:
         self.log_constant = 0
 
     @cython.cfunc
-    def add_variable(self, variable: Int) -> cython.void:
+    def add_variable(self, variable: Int) -> Void:
         self.scopes[self.scope_end] = variable
         self.scope_end += 1
 
     @cython.cfunc
-    def add_value(self, value: float) -> cython.void:
+    def add_value(self, value: float) -> Void:
         self.values[self.value_end] = value
         self.value_end += 1
 
     @cython.cfunc
-    def add_values(self, values: Floats, start: Int, stop: Int) -> cython.void:
+    def add_values(self, values: Floats, start: Int, stop: Int) -> Void:
         first = self.value_end - start
         for entry in range(start, stop):
             self.values[first + entry] = values[entry]
         self.value_end += stop - start
 
     @cython.cfunc
-    def end_table(self, in_logs: Int) -> cython.void:
+    def end_table(self, in_logs: Int) -> Void:
         if self.scope_end == self.scope_starts[self.count]:
             self.value_end -= 1
             value = self.values[self.value_end]
@@ -138,7 +139,9 @@ def weighted(tables: Tables, is_kept: Ints, weights: Floats, seed: Int = 0) -> T
     cards: Ints = ints(len(old_cards))
     labels: Ints = ints(len(old_labels))
     picks: Ints = ints(len(old_labels))  # The old number of each state that is left.
-    writer = _Writer(len(is_kept) + len(cards), len(scopes) + len(cards), np.empty(len(values) + len(picks) + 1))
+    writer = _Writer(
+        len(is_kept) + len(cards), len(scopes) + len(cards), np.empty(len(values) + len(picks) + 1)
+    )
     for table in range(len(is_kept)):
         for at in range(starts[table], starts[table + 1]):
             cards[scopes[at]] |= is_kept[table]
@@ -227,7 +230,9 @@ def without_idle_variables(tables: Tables, columns: Ints, keeps_last: Flag = Fal
                 continue
             card = cards[variable]
             is_lone: Flag = mentions[variable] == 1 and columns[variable] < 0 and not in_logs[table]
-            is_needed: Flag = mentions[variable] == 1 or (keeps_last and at == starts[table + 1] - 1)
+            is_needed: Flag = mentions[variable] == 1 or (
+                keeps_last and at == starts[table + 1] - 1
+            )
             if is_lone:
                 cards[variable] = 1
                 pending.append(table)
@@ -264,7 +269,7 @@ def _varies(values: Floats, start: Int, size: Int, card: Int, inner: Int) -> Fla
 @cython.cfunc
 def _drop_axis(
     values: Floats, start: Int, size: Int, card: Int, inner: Int, is_summed: Flag
-) -> cython.void:
+) -> Void:
     """Sum over an axis in place, or keep its first state. A sum that is nearly 1 is made 1."""
     for outer in range(size // (card * inner)):
         for entry in range(inner):

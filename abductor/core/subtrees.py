@@ -1,6 +1,6 @@
 """Connected sets of maxed variables, which fill a subtree of the junction tree."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
@@ -19,7 +19,7 @@ else:
 _INFINITY = cython.declare(cython.double, float("inf"))
 
 
-def _holders(starts: Ints, members: Ints, count: Int) -> tuple[object, object]:
+def _holders(starts: Ints, members: Ints, count: Int) -> tuple[Any, Any]:
     """Turn lists of variables into a list for each variable, of the lists that hold it."""
     lists = np.arange(len(starts) - 1).repeat(np.diff(starts))
     return np.cumsum([0, *np.bincount(members, minlength=count)]), lists[np.argsort(members)]
@@ -44,7 +44,8 @@ class Subtrees:
         self.cards, self.columns = tables.cards, columns
         self.scope_starts, self.scopes = tables.scope_starts, tables.scopes
         self.table_starts, self.tables = _holders(self.scope_starts, self.scopes, len(columns))
-        starts, members = np.array([0, len(cliques.order)]), cliques.order
+        starts: Any = np.array([0, len(cliques.order)])
+        members = cliques.order
         if cliques.work < _INFINITY:  # A tree too wide to lay out counts as one clique.
             starts = cliques.separator_starts + np.arange(len(members) + 1)
             members = np.insert(

@@ -75,7 +75,9 @@ def solve_block(
         if logs is None and not settings.joint_only:
             return results
         planner = Planner(replay.problem.tables, replay.problem.hint)
-        route = Trees(replay.problem, planner, budget, settings.tuning, _block_k(settings), count).first()
+        route = Trees(
+            replay.problem, planner, budget, settings.tuning, _block_k(settings), count
+        ).first()
         if route.has_split_sums:
             return results
         kernel = route.tree.kernel(budget)

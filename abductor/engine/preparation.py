@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from abductor.core.arrays import ints
 from abductor.engine.memory import reuse_freed_memory
 from abductor.engine.settings import Settings
 from abductor.engine.solver import Solver
 from abductor.formats.networks.zero_rows import ABSORBED, find_zero_rows, with_uniform_rows
-from abductor.core.arrays import ints
 from abductor.inference.order import Planner
 from abductor.model.arrays import Bools
 from abductor.model.budget import Budget

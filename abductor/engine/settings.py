@@ -11,10 +11,10 @@ from typing import Any
 from abductor.engine.memory import format_size, parse_size, working_memory
 from abductor.engine.methods import METHODS
 from abductor.genetic.options import GeneticOptions
+from abductor.inference.costs import Tuning
 from abductor.model.budget import Budget, Stopped, never
 from abductor.model.errors import InputError, LimitError
 from abductor.model.filter import Filter
-from abductor.inference.costs import Tuning
 
 DEFAULT_K = 10
 MOST_K = 10_000_000

@@ -65,8 +65,9 @@ class Solver:
             if len(self._answered) >= _MOST_KEPT_ANSWERS:
                 self._answered.clear()
             self._answered[findings] = result
-        own = {"states": result.states.copy(), "log_joints": result.log_joints.copy()}
-        return replace(result, **own, seconds=time.perf_counter() - start)
+        states, log_joints = result.states.copy(), result.log_joints.copy()
+        seconds = time.perf_counter() - start
+        return replace(result, states=states, log_joints=log_joints, seconds=seconds)
 
     @warning_if_slow
     def solve(

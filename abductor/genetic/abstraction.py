@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from abductor.model.table import Scope, spread
 from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Budget
 from abductor.model.network import Factor, Network
 from abductor.model.noisy import NoisyMax
+from abductor.model.table import Scope, spread
 from abductor.model.variable import Variable
 
 

@@ -31,7 +31,7 @@ def log_sum_around(
 def _cutset(
     problem: Problem, cliques: Cliques, allowed: Mapping[int, int], work: float
 ) -> list[int]:
-    """Take, each time, the variable that lies in the most entries; or all, if choosing is dearer."""
+    """Take, each time, the variable that lies in the most entries; or all, if that is cheaper."""
     numbers, sizes = np.arange(len(cliques.order)), cliques.sizes.copy()
     sizes[sizes * len(sizes) <= work] = 0
     holders = np.concatenate([numbers, numbers.repeat(np.diff(cliques.separator_starts))])

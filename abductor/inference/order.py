@@ -21,7 +21,7 @@ _HOPELESS = 1e100  # A table this large makes the rest of an order a formality.
 
 
 class Planner:
-    """Keeps the best order found for some tables, and looks for a better one if given the effort."""
+    """Keeps the best order found for some tables, and looks for a better one when asked."""
 
     def __init__(self, tables: Tables, hint: Ints, stages: Ints | None = None) -> None:
         self._tables = tables

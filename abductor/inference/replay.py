@@ -44,7 +44,7 @@ class Replay:
         """Run the collect pass for each case of `weights`, and pause with its number."""
         parts: list[Floats] = [weights[v][states] for v, states in self._states.items()]
         rows = np.ascontiguousarray(np.concatenate(parts).T, float) if parts else np.ones((1, 0))
-        stop, length, flat = self._first + len(parts), rows.shape[1], rows.ravel()
+        stop, length, flat = self._first + len(parts), len(rows[0]), rows.ravel()
         for case in range(len(rows)):
             kernel.replay(self._first, stop, flat, case * length, length)
             yield case

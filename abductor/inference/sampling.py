@@ -88,7 +88,7 @@ def samplers(problem: Problem, weights: Weights, budget: Budget) -> Iterator[Sam
 
 
 def logic_sampler(problem: Problem, weights: Weights, budget: Budget) -> Sampler:
-    """Return Henrion's (1988) sampler from parents to children, with the observations held fixed."""
+    """Return Henrion's (1988) sampler from parents to children, with the observations fixed."""
     network, needed = problem.network, set(problem.maxed.tolist())
     for variable in reversed(network.topological_order):
         if variable in needed:

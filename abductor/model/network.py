@@ -91,7 +91,12 @@ class Network:
 
     def laid_out(self) -> Network:
         """Return the network, with the indexes and flat arrays made that all its queries share."""
-        _ = self.variable_names, self.marked, self.hint, None if self.is_noisy else self.is_conditional
+        _ = (
+            self.variable_names,
+            self.marked,
+            self.hint,
+            None if self.is_noisy else self.is_conditional,
+        )
         return self
 
     @cached_property

@@ -15,7 +15,7 @@ from abductor.inference.evaluator import Evaluator
 from abductor.inference.problem import Problem
 from abductor.inference.ranking import Ranking
 from abductor.inference.tree import Tree
-from abductor.model.arrays import Ints
+from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Budget
 from abductor.model.result import TIE
 from abductor.search.route import inexact_steps
@@ -97,7 +97,8 @@ class Bounds:
             wanted = (
                 ranking.k if route.is_exact or ranking.floor == -math.inf else ranking.k // 4 + 1
             )
-            floor, parts = ranking.floor + SLACK, []
+            floor = ranking.floor + SLACK
+            parts: list[tuple[Ints, Floats]] = []
             while not parts or (wanted and work < allowance and not dives.is_finished(floor)):
                 self._budget.check()
                 most_queued = wanted if route.is_exact else self._room // 128 + 64
@@ -121,7 +122,7 @@ class Bounds:
         if not evaluator and (ranking.k == 1 or ranking.floor > -math.inf):
             spread = (ranking.best - ranking.floor if ranking.k > 1 else 0) - SLACK
         scores = np.full(int(self.log_total > floor), self.log_total)
-        states = np.zeros((len(scores), len(problem.maxed)), np.int32)
+        states: Ints = np.zeros((len(scores), len(problem.maxed)), np.int32)
         dropped, work, has_merged = -math.inf, costs.CALL_WORK, False
         widths = width, max(ranking.k, width) if evaluator else ranking.k
         for beam in self._beams_under(ranking.constraints):

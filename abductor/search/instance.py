@@ -1,7 +1,7 @@
 """What every method takes, and what it gives back as it goes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from abductor.inference.costs import Tuning
@@ -20,7 +20,7 @@ class Instance:
     ranking: Ranking
     budget: Budget
     seed: int = 0
-    tuning: Tuning = Tuning()
+    tuning: Tuning = field(default_factory=Tuning)
 
 
 class Move(NamedTuple):

@@ -107,7 +107,9 @@ class TreeRelaxation:
         for limit in dict.fromkeys([trees.limit * growth, trees.limit * least]):
             if trees.limit < limit < _LARGEST_LIMIT:
                 route = trees.within(limit, is_swept)
-                if self._budget.fits(route.tree.stored) and (must or route.tree.work <= 3 * allowance):
+                if self._budget.fits(route.tree.stored) and (
+                    must or route.tree.work <= 3 * allowance
+                ):
                     trees.limit = limit
                     return route
         return None
@@ -129,7 +131,7 @@ class TreeRelaxation:
             gap = min(bounds.log_total - ranking.floor, 5)
             if (
                 len(gains) > 2
-                and 0 <= gains[-1]
+                and gains[-1] >= 0
                 and sum(map(abs, gains[-3:])) <= max(0.04 * gap, 0)
             ):
                 return

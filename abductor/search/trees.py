@@ -21,7 +21,13 @@ class Trees:
     """The trees of one problem, from cheap and loose to exact."""
 
     def __init__(
-        self, problem: Problem, planner: Planner, budget: Budget, tuning: Tuning, ranks: int, cases: int = 1
+        self,
+        problem: Problem,
+        planner: Planner,
+        budget: Budget,
+        tuning: Tuning,
+        ranks: int,
+        cases: int = 1,
     ) -> None:
         """A tree that is replayed for many `cases` repays more planning."""
         self._cases = cases
@@ -31,7 +37,9 @@ class Trees:
         self._constrained = planner
         """Its orders eliminate the explained variables last, and so lose nothing."""
         sizes = problem.tables.value_starts[1:] - problem.tables.value_starts[:-1]
-        self.limit = max(tuning.mini_bucket_limit, min(sizes.max().item(), 64 * tuning.mini_bucket_limit))
+        self.limit = max(
+            tuning.mini_bucket_limit, min(sizes.max().item(), 64 * tuning.mini_bucket_limit)
+        )
         """The largest table that the bounds may have for now."""
         if problem.has_sums:
             cliques = planner.improve(budget, uses=tuning.walks * cases)
@@ -39,7 +47,9 @@ class Trees:
             largest = cliques.sizes.max(initial=1)
             if cliques.work < tuning.widest_tree and budget.fits(min(cliques.work, 3 * largest)):
                 self._ordinary = planner.for_search()
-                share = tuning.postponing_share * ranks**0.5 * cliques.work / (len(cliques.order) + 50)
+                share = (
+                    tuning.postponing_share * ranks**0.5 * cliques.work / (len(cliques.order) + 50)
+                )
                 self.limit = max(tuning.postponing_limit, share)
         self.limit = tuning.first_limit or self.limit
         self.slack: Floats = np.zeros(len(problem.cards))
@@ -62,7 +72,10 @@ class Trees:
         if ordinary:
             effort = tuning.walks * (ordinary.work + 4 * limit)
         else:
-            effort = tuning.exact_work[0] * len(problem.tables.values) + tuning.exact_work[1] * problem.size
+            effort = (
+                tuning.exact_work[0] * len(problem.tables.values)
+                + tuning.exact_work[1] * problem.size
+            )
             effort += limit * min(problem.size, _FULL_BUCKETS)
         exact = self._constrained.best
         if not ordinary or exact.work < tuning.hopeful * effort:  # Mini-buckets follow it too.

@@ -284,8 +284,8 @@ def _is_positive(weights: Floats | None) -> bool:
 
 
 def _places_of(problem: Problem, variable: int) -> Ints:
-    """Of the states that are left."""
-    return problem.network.state_offsets[variable] + problem.states_of(variable)
+    """Return where the states that a variable has left lie in the list of all states."""
+    return problem.states_of(variable) + int(problem.network.state_offsets[variable])
 
 
 def _at_defaults(values: Floats, places: Ints, instead: Ints) -> Floats:
