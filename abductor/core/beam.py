@@ -68,11 +68,12 @@ class Beam:
     shifts: Ints
     masks: Ints
     word_count: Int
+    chosen: list[int]
+    """The variables that the route chooses, the last one first."""
     given: list[int]
     """The variables that the route reads but does not choose."""
     most_states: Int
     most_inputs: Int
-    choice_count: Int
     carried_entries: Int
 
     # The pass at hand.
@@ -104,7 +105,9 @@ class Beam:
     counter_stride: Int
     most_to_come: Ints
     least_to_come: Ints
-    dropped: float
+    ends: Ints
+    """Where the rows of each case end."""
+    dropped: Floats
     work: Int
 
     def __init__(self, plan: Plan, kernel: Any, steps: Ints, check: Callable[[], object]) -> None:
@@ -118,14 +121,14 @@ class Beam:
         self.words, self.shifts, self.masks = np.zeros((3, len(self.cards) + len(self.sizes)), int)
         self.name_starts, self.name_stops = np.zeros((2, len(self.phases)), np.int64)
         self.word_count = self.most_states = self.most_inputs = 1
-        self.choice_count = self.carried_entries = self.capacity = self.counter_count = 0
-        self.counter_stride = 0
+        self.carried_entries = self.capacity = self.counter_count = 0
+        self.counter_stride, self.chosen = 0, []
         self._give_fields(steps)
 
     def row_sizes(self) -> tuple[int, int, int]:
         """Return a row's bytes in one step, its choices, and the most entries that it carries."""
         words = 2 * self.word_count + 2 * self.most_states + self.most_inputs + 10
-        return 8 * words, self.choice_count, self.carried_entries
+        return 8 * words, len(self.chosen), self.carried_entries
 
     @cython.cfunc
     def _give_fields(self, steps: Ints) -> Void:
@@ -147,7 +150,8 @@ class Beam:
                 written = -1  # The variable's last mini-bucket sets it.
             elif written >= 0:
                 self.most_states = max(self.most_states, self.cards[written])
-                is_chosen[written], self.choice_count = 1, self.choice_count + 1
+                is_chosen[written] = 1
+                self.chosen.append(written)
             kept.append(op)
             if written >= 0 and self.masks[written]:
                 spare.setdefault(self.masks[written], []).append(written)
@@ -210,21 +214,23 @@ class Beam:
         self,
         states: States,
         scores: Floats,
+        ends: Ints,
         widths: tuple[int, int],
         floor: float,
         spread: float,
         room: Int,
         slack: Floats,
-    ) -> tuple[States, Floats, float, bool, int]:
+    ) -> tuple[States, Floats, Floats, bool, int]:
         """Extend rows by the route's choices, and keep only those above `floor`.
 
-        `widths` limits the rows on the way and at the end. A row is merged into one of the same
+        The rows of each case lie together up to its entry in `ends`, which is kept up to date.
+        `widths` limits a case's rows on the way and at the end. A row is merged into one of the same
         context that leads it by `spread`. The way back and the carried tables may each take `room`
-        bytes. `slack` gains, for each variable, how far the highest bound fell there. Return the
-        rows, their scores, the highest bound given up, whether any were merged, and the work.
+        bytes. `slack` gains, for each variable, how far the highest bound fell there. Return the rows,
+        their scores, the highest bound that each case gave up, whether any rows merged, and the work.
         """
-        self._start(states, scores, max(*widths, len(scores)), room)
-        chosen: list[int] = []
+        self.ends, self.dropped, cases = ends, np.full(len(ends), -_INFINITY), len(ends)
+        self._start(states, scores, max(cases * max(widths), len(scores)), room)
         checked: Int = 0
         has_merged: Flag = False
         may_merge: Flag = False
@@ -245,11 +251,12 @@ class Beam:
             may_merge |= self._release(op)
             is_begun = at + 1 < len(self.steps) and self.variables[self.steps[at + 1]] == variable
             if variable >= 0 and not is_begun:
-                chosen.append(self.columns[variable])
-                width: Int = widths[0] if len(chosen) < self.choice_count else widths[1]
-                slack[variable] += self._choose(variable, self._make_way(width, room), floor)
-        rows = self._trace_back(states, chosen) if chosen else np.asarray(states)[: self.rows]
-        return rows, np.array(self.scores[: self.rows]), self.dropped, has_merged, self.work
+                width: Int = widths[1] if variable == self.chosen[0] else widths[0]
+                width = max(self._make_way(cases * width, room) // cases, 1)
+                slack[variable] += self._choose(variable, width, floor)
+        rows = self._trace_back(states) if self.chosen else np.asarray(states)[: self.rows]
+        scores = self.scores[: self.rows]
+        return rows, np.array(scores), np.asarray(self.dropped), has_merged, self.work
 
     @cython.cfunc
     def _start(self, states: States, scores: Floats, capacity: Int, room: Int) -> Void:
@@ -267,7 +274,7 @@ class Beam:
             self.most_to_come, self.least_to_come = np.zeros((2, self.counter_count + 1), np.int64)
         carried = min(2 * self.carried_entries * capacity, room // 8)
         self.values, self.starts = self.kernel.reserve(carried)
-        self.rows, self.work, self.dropped = len(scores), 1, -_INFINITY
+        self.rows, self.work = len(scores), 1
         self.history_end = self.rows  # The first choices stand for the rows that were given.
         for word in range(words):
             counter = word - self.word_count
@@ -289,9 +296,8 @@ class Beam:
             for row in range(self.rows):
                 self.groups[row] = states[row, self.columns[variable]]
             self._write(variable)
-        for variable in range(len(self.cards) if self.counter_count else 0):
-            if self.columns[variable] >= 0:
-                self._count_to_come(variable, 1)
+        for variable in self.chosen if self.counter_count else ():
+            self._count_to_come(variable, 1)
 
     @cython.cfunc
     def _write(self, name: Int) -> Void:
@@ -407,33 +413,37 @@ class Beam:
 
     @cython.cfunc
     def _choose(self, variable: Int, width: Int, floor: float) -> float:
-        """Go on with the best `width` extensions, and return how far the highest bound fell."""
+        """Keep each case's best `width` extensions, and return how far the highest bound fell."""
         card, end = self.cards[variable], self.history_end
         count: Int = 0
-        ties: Int = 0
+        start: Int = 0
+        stop: Int
+        ties: Int
         value: Int
-        before = after = cut = floor
+        before = after = floor
         if self.counter_count:
             self._rule_out(variable)
         with cython.nogil:
-            for entry in range(self.rows * card):
-                self.ranked[count] = self.candidates[entry]
-                count += self.candidates[entry] > floor
-            if count > width:
-                cut = _select(self.ranked, count, width)
-                self.dropped, ties = max(self.dropped, cut), width
-                for entry in range(width):
-                    ties -= self.ranked[entry] > cut
-            count = 0
-            for row in range(self.rows):
-                before = max(before, self.scores[row])
-                for state in range(card):
-                    bound = self.candidates[row * card + state]
-                    if bound > cut or (ties > 0 and bound == cut):
-                        ties -= bound == cut
-                        self.history[end + count, 0], self.firsts[count] = self.lasts[row], row
-                        self.history[end + count, 1] = state
-                        self.ranked[count], after, count = bound, max(after, bound), count + 1
+            for case in range(len(self.ends)):
+                stop, cut, ties = count, floor, 0
+                for entry in range(start * card, self.ends[case] * card):
+                    self.ranked[stop] = self.candidates[entry]
+                    stop += self.candidates[entry] > floor
+                if stop - count > width:
+                    cut = _select(self.ranked, count, stop - 1, count + width)
+                    self.dropped[case], ties = max(self.dropped[case], cut), width
+                    for entry in range(count, count + width):
+                        ties -= self.ranked[entry] > cut
+                for row in range(start, self.ends[case]):
+                    before = max(before, self.scores[row])
+                    for state in range(card):
+                        bound = self.candidates[row * card + state]
+                        if bound > cut or (ties > 0 and bound == cut):
+                            ties -= bound == cut
+                            self.history[end + count, 0], self.firsts[count] = self.lasts[row], row
+                            self.history[end + count, 1] = state
+                            self.ranked[count], after, count = bound, max(after, bound), count + 1
+                start, self.ends[case] = self.ends[case], count
             for row in range(count):
                 self.scores[row], self.groups[row] = self.ranked[row], self.history[end + row, 1]
                 self.lasts[row] = end + row
@@ -483,7 +493,7 @@ class Beam:
             longer = np.empty((length, 2), np.int32)
             longer[:end] = np.asarray(self.history)[:end]
             self.history = longer
-        return max(min(width, (len(self.history) - end) // 2), 1)
+        return min(width, (len(self.history) - end) // 2)
 
     @cython.cfunc
     def _rule_out(self, variable: Int) -> Void:
@@ -599,12 +609,13 @@ class Beam:
                 self.groups[row] = self.firsts[self.groups[row]]
 
     @cython.cfunc
-    def _trace_back(self, states: States, chosen: list[int]) -> Any:
+    def _trace_back(self, states: States) -> Any:
         """Follow the parents of the rows that are left, to read off what they chose."""
         result: States = np.empty((self.rows, states.shape[1]), np.int32)
         is_chosen: Ints = ints(states.shape[1])
-        column: Int
-        for column in reversed(chosen):
+        variable: Int
+        for variable in self.chosen:
+            column = self.columns[variable]
             is_chosen[column] = 1
             for row in range(self.rows):
                 result[row, column] = self.history[self.lasts[row], 1]
@@ -627,10 +638,8 @@ def _mixed(seed: Int, bits: Int) -> Int:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _select(values: Floats, count: Int, rank: Int) -> float:
-    """Move the `rank` largest of the first `count` values to the front, and return the next."""
-    low: Int = 0
-    high = count - 1
+def _select(values: Floats, low: Int, high: Int, rank: Int) -> float:
+    """Among the values from `low` to `high`, move the largest before `rank`, and return that one."""
     while low < high:
         pivot, left, right = values[rank], low, high
         while left <= right:

@@ -68,9 +68,6 @@ class Kernel:
     column_counts: Ints
     depths: Floats
     """For each linear table, minus the logarithm of its least positive entry."""
-    stamps: Ints
-    """For each table, the last replay that changed it."""
-    stamp: Int
     space: Any
     check: Callable[[], object]
     share: Callable[..., object]
@@ -144,33 +141,15 @@ class Kernel:
         self.axes, self.lengths, self.goes, self.outer = np.empty((4, _MOST_AXES), np.int64)
         self.offsets = ints(8 * _BLOCK)
         self.positions = ints(most_inputs)
-        self.stamps, self.stamp = ints(len(self.sizes)), 0
         values: Floats = tables.values
         value_starts: Ints = tables.value_starts
         in_logs: Ints = tables.in_logs
         for table in range(len(in_logs)):
-            self._load(table, values, value_starts[table])
+            start, first, size = self.starts[table], value_starts[table], self.sizes[table]
+            for entry in range(size):
+                self.values[start + entry] = values[first + entry]
+            self.values[start + size] = 0
             self.depths[table] = _IN_LOGS if in_logs[table] else _UNSCALED
-
-    def replay(self, first: Int, stop: Int, rows: Floats, start: Int, length: Int) -> None:
-        """Give the tables from `first` to `stop` the linear values at `start` in `rows`, and run
-        the collect pass. Only what differs from the row before is computed again."""
-        self.stamp += 1
-        at = start
-        for table in range(first, stop):
-            for entry in range(at, at + self.sizes[table]):
-                if not start or rows[entry] != rows[entry - length]:
-                    self.stamps[table] = self.stamp
-            if self.stamps[table] == self.stamp:
-                self._load(table, rows, at)
-            at += self.sizes[table]
-        for op in range(len(self.phases)):
-            is_stale: Flag = self.stamp == 1
-            for at in range(self.input_starts[op], self.input_starts[op + 1]):
-                is_stale = is_stale or self.stamps[self.inputs[at]] == self.stamp
-            if is_stale and self.phases[op] <= _AGAIN:
-                self.stamps[self.outputs[op]] = self.stamp
-                self._run(op, 1)
 
     def run(self, first_phase: Int, last_phase: Int, step: float = 1) -> None:
         """Run the operations of these phases. A shift moves by `step` of the way."""
@@ -179,13 +158,6 @@ class Kernel:
             op = count - 1 - turn if first_phase == _DOWN else turn
             if first_phase <= self.phases[op] <= last_phase:
                 self._run(op, step)
-
-    @cython.cfunc
-    def _load(self, table: Int, values: Floats, at: Int) -> Void:
-        start, size = self.starts[table], self.sizes[table]
-        for entry in range(size):
-            self.values[start + entry] = values[at + entry]
-        self.values[start + size], self.depths[table] = 0, _UNSCALED
 
     @cython.cfunc
     def _run(self, op: Int, step: float) -> Void:

@@ -161,7 +161,10 @@ class Program:
 
     def marginal(self, inputs: list[int], variable: Int, is_carried: Flag) -> int:
         """Add the product of `inputs`, summed down to one variable, or to none if that is -1."""
-        self.clique[0], self.width = variable, 1 if variable >= 0 else 0
+        self._gather_open(inputs, is_carried, -1)
+        self._keep_only([])
+        if variable >= 0:
+            self.clique[self.width], self.width = variable, self.width + 1
         return self._sum(inputs, self._table(_KEPT), is_carried, variable, _TO_SCALE)
 
     def read(self, inputs: list[int], variable: Int) -> int:
@@ -272,7 +275,9 @@ class Program:
     @cython.cfunc
     def _parts(self, inputs: list[int], like: Int, is_carried: Flag) -> list[list[int]]:
         """Group tables so that no two groups share a variable that is to be summed out."""
-        kept = self._union([like])
+        self._gather(inputs)
+        self._keep_only([like])
+        kept = {self.clique[at] for at in range(self.width)}
         parts: list[tuple[set[int], list[int]]] = []
         for table in inputs:
             self._gather_open([table], is_carried, -1)
@@ -531,16 +536,17 @@ class Program:
 
     @cython.cfunc
     def _keep_only(self, tables: list[int]) -> float:
-        """Keep those variables at hand that one of these tables has, and return their size."""
+        """Keep the variables at hand that are given or in these tables, and return their size."""
         width, self.width, self.stamp, size = self.width, 0, self.stamp + 1, 1.0
         table: Int
         for table in tables:
             for at in range(self.scope_starts[table], self.scope_starts[table + 1]):
                 self.seen[self.scopes[at]] = self.stamp
         for at in range(width):
-            if self.seen[self.clique[at]] == self.stamp:
-                self.clique[self.width], self.width = self.clique[at], self.width + 1
-                size *= self.cards[self.clique[at]]
+            variable = self.clique[at]
+            if self.seen[variable] == self.stamp or self.places[variable] == len(self.order):
+                self.clique[self.width], self.width = variable, self.width + 1
+                size *= self.cards[variable]
         return size
 
     @cython.cfunc

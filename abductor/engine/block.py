@@ -1,4 +1,4 @@
-"""Answering many cases on one plan, which is replayed with the findings of each."""
+"""Answering many cases on one plan, with the rows of them all in one beam."""
 
 import math
 import time
@@ -7,20 +7,25 @@ from dataclasses import replace
 
 import numpy as np
 
+from abductor.core.arrays import ints
+from abductor.core.beam import CrowdedError
 from abductor.engine.answer import result_of
 from abductor.engine.evidence import ProbabilityOfEvidence
 from abductor.engine.methods import METHODS
 from abductor.engine.settings import DEFAULT_K, Settings
 from abductor.inference import costs
+from abductor.inference.cases import in_runs, shared_problem
+from abductor.inference.constraints import Constraints
 from abductor.inference.order import Planner
-from abductor.inference.problem import prune, simplify, weights_of
+from abductor.inference.problem import Problem, prune, simplify, weights_of
 from abductor.inference.ranking import Ranking
-from abductor.inference.replay import Replay
+from abductor.inference.tree import Tree
+from abductor.model.arrays import Ints
 from abductor.model.budget import Budget, Stopped
 from abductor.model.network import Network
 from abductor.model.query import ExplanationSet, Query
 from abductor.model.result import Result
-from abductor.search.bounds import Bounds
+from abductor.search.bounds import Bounds, Route
 from abductor.search.filters import first_constraints
 from abductor.search.trees import Trees
 
@@ -66,50 +71,65 @@ def solve_block(
     explain = tuple(dict.fromkeys(variable for each in sets for variable in each))
     if queries[0].is_total:
         explain = tuple(range(len(network.variables)))
-    replay, rankings = Replay.of(network, weights, explain), []
-    constraints = first_constraints(replay.problem, settings.filter, queries[0].normal)
     try:
-        logs = (
-            None if settings.joint_only else ProbabilityOfEvidence(network, weights).compute(budget)
-        )
+        total = ProbabilityOfEvidence(network, weights)
+        logs = None if settings.joint_only else total.compute(budget)
         if logs is None and not settings.joint_only:
             return results
-        planner = Planner(replay.problem.tables, replay.problem.hint)
-        route = Trees(
-            replay.problem, planner, budget, settings.tuning, _block_k(settings), count
-        ).first()
-        if route.has_split_sums:
+        problem, k = shared_problem(network, weights, explain), _block_k(settings)
+        planner = Planner(problem.tables, problem.hint)
+        route = Trees(problem, planner, budget, settings.tuning, k, count).first()
+        if route.is_split:
             return results
-        kernel = route.tree.kernel(budget)
-        bounds = Bounds(route, kernel, budget)
-        for _ in replay.cases(kernel, weights):
-            bounds.update()
-            rankings.append(Ranking(_block_k(settings), constraints))
-            _search(bounds, rankings[-1], settings.tuning)
-    except Stopped:
+        rankings, constraints = [], first_constraints(problem, settings.filter, queries[0].normal)
+        for run in in_runs(problem, weights, route.tree.stored + 8 * k * len(explain), budget):
+            rankings += _search(problem, run, route.tree.order, constraints, settings, budget)
+    except Stopped, CrowdedError:
         return results
     log_evidence = [None] * count if logs is None else logs.tolist()
     seconds = (time.perf_counter() - start) / count
     column_of = np.zeros(len(network.variables), np.intp)
     column_of[list(explain)] = range(len(explain))
     for case, (query, ranking) in enumerate(zip(queries, rankings, strict=True)):
-        if ranking.is_settled and ranking.best > -math.inf:
-            result = result_of(network, query, settings, ranking, log_evidence[case], seconds)
+        if ranking and ranking.best > -math.inf:
             if query.explain != explain:
-                result = replace(result, states=result.states[:, column_of.take(query.explain)])
+                ranking.states = ranking.states.take(column_of.take(query.explain), axis=1)
+            result = result_of(network, query, settings, ranking, log_evidence[case], seconds)
             is_cut = ranking.k < settings.most_explanations and len(result.states) == ranking.k
             results[case] = None if is_cut else result
     return results
 
 
-def _search(bounds: Bounds, ranking: Ranking, tuning: costs.Tuning) -> None:
-    if bounds.route.is_exact and not ranking.constraints:
-        bounds.dive(ranking, math.inf)
-        return
-    for number in range(_PASSES):
-        bounds.widen(ranking, (ranking.k + tuning.spare_rows) * 4**number)
-        if ranking.is_settled:
-            return
+def _search(
+    problem: Problem,
+    run: Problem,
+    order: Ints,
+    constraints: Constraints | None,
+    settings: Settings,
+    budget: Budget,
+) -> list[Ranking | None]:
+    """Return a settled ranking for each case of a run, or None where a few passes leave it open."""
+    tree, k = Tree(run.tables, order, budget, run.columns), _block_k(settings)
+    route = Route(problem, tree)
+    kernel = tree.collected(budget)
+    bounds, totals = Bounds(route, kernel, budget), tree.log_totals(kernel)
+    rankings: list[Ranking | None] = [None] * len(totals)
+    cases, width = (totals > -math.inf).nonzero()[0], k + settings.tuning.spare_rows
+    for _ in range(_PASSES):
+        if not 0 < len(cases) * width <= bounds.room(constraints)[1]:
+            break
+        firsts, ends = np.zeros((len(cases), len(problem.maxed) + 1), np.int32), ints(len(cases))
+        firsts[:, -1], ends[:] = cases, range(1, len(cases) + 1)
+        states, scores, dropped, *_ = bounds.follow(
+            firsts, totals[cases], ends, (width, k), constraints
+        )
+        best_first = np.lexsort([-scores, states[:, -1]])
+        states, scores, start = problem.widen(states[best_first]), scores[best_first], 0
+        for case, end, bound in zip(cases.tolist(), ends.tolist(), dropped.tolist(), strict=True):
+            ranking = Ranking.of(k, states[start:end], scores[start:end], bound)
+            rankings[case], start = ranking if ranking.is_settled else None, end
+        cases, width = cases[[rankings[case] is None for case in cases]], 4 * width
+    return rankings
 
 
 def _block_k(settings: Settings) -> int:

@@ -9,9 +9,9 @@ import numpy as np
 
 from abductor.core.arrays import Cliques
 from abductor.inference import costs
+from abductor.inference.cases import log_sums, shared_problem, varied
 from abductor.inference.order import Planner, planned
 from abductor.inference.problem import NoisyParts, Weights, prune
-from abductor.inference.replay import Replay
 from abductor.inference.tree import Tree
 from abductor.model.arrays import Floats
 from abductor.model.budget import WORK_PER_SECOND, Budget, Stopped, bytes_needed
@@ -37,7 +37,7 @@ class ProbabilityOfEvidence:
         self._network, self._weights = network, weights
         self._order: Cliques | None = None
         self._tree: Tree | None = None
-        self._replay: Replay | None = None
+        self._is_varied = bool(varied(weights))
         self._is_narrowed, self._low, self._high = False, -math.inf, math.inf
         self.logs: Floats | None = None
         """Once computed. They are -inf where the evidence is impossible."""
@@ -57,10 +57,8 @@ class ProbabilityOfEvidence:
             self._order, self._tree = self._plan(budget)
         tree = self._tree
         if tree and tree.work <= seconds * WORK_PER_SECOND and budget.fits(tree.stored):
-            if self._replay:
-                kernel = tree.kernel(budget)
-                cases = self._replay.cases(kernel, self._weights)
-                self.logs = np.array([tree.log_total(kernel) for _ in cases])
+            if self._is_varied:
+                self.logs = log_sums(self._problem, self._weights, tree, budget)
             else:
                 self.logs = np.array([tree.log_total(tree.collected(budget))])
         return self.logs
@@ -99,19 +97,17 @@ class ProbabilityOfEvidence:
         return (low - TIE, high + TIE) if high < math.inf else None
 
     def _plan(self, budget: Budget) -> tuple[Cliques, Tree | None]:
-        if any(each.ndim == 2 for each in self._weights.values()):
-            self._replay = Replay.of(self._network, self._weights, ())
-        problem = self._replay.problem if self._replay else prune(self._network, self._weights, ())
+        enter = shared_problem if self._is_varied else prune
+        problem = enter(self._network, self._weights, ())
         self._noisy = problem.noisy
-        if self._replay or (problem.noisy and _is_dense(problem.noisy)):
+        if self._is_varied or (problem.noisy and _is_dense(problem.noisy)):
             self._problem, cliques = problem, Planner(problem.tables, problem.hint).best
         else:
             self._problem, planner = planned(problem)
             cliques = planner.improve(budget)
         if costs.CLIQUE_WORK * cliques.work > _MOST_SECONDS * WORK_PER_SECOND:
             return cliques, None
-        tables, is_replayed = self._problem.tables, bool(self._replay)
-        return cliques, Tree(tables, cliques.order, budget, is_replayed=is_replayed)
+        return cliques, Tree(self._problem.tables, cliques.order, budget)
 
     def _by_branches(self, budget: Budget) -> None:
         from abductor.search.noisy.mass import mass_bounds

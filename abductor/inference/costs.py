@@ -21,6 +21,8 @@ ORDERING_WORK = 2.5
 SIMPLIFYING_WORK = 12.0, 600.0
 """Arc consistency and what follows it, for each entry and for each table."""
 
+CACHED_ENTRIES = 2**21
+"""Cases share a tree up to this size. A larger one would gain less than its memory costs."""
 CHECK_WORK = 2**18
 """The entries that a compiled loop reads between two looks at the budget."""
 THREAD_WORK = 2**23

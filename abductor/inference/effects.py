@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from abductor.inference import costs
+from abductor.inference.cases import log_sums
 from abductor.inference.order import Planner
 from abductor.inference.problem import Effect, Problem, Weights, prune
-from abductor.inference.replay import Replay
 from abductor.inference.stand_ins import ancestry
 from abductor.inference.tree import Tree
 from abductor.model.arrays import Floats, Ints
@@ -140,13 +140,12 @@ def _tails(
 ) -> Iterator[Floats]:
     """For each node and state, P(that state or a lower one | evidence), a run at a time."""
     network, parents = problem.network, problem.explain
-    offsets, replay = network.state_offsets.tolist(), Replay(problem, parents)
+    offsets = network.state_offsets.tolist()
     cliques = Planner(problem.tables, problem.hint).improve(budget, uses=len(events))
     budget.reserve(cliques.work)
     if costs.CLIQUE_WORK * cliques.work > budget.seconds_left * WORK_PER_SECOND:
         raise Stopped("time")
-    tree = Tree(replay.problem.tables, cliques.order, budget, is_replayed=True)
-    kernel = tree.kernel(budget)
+    tree = Tree(problem.tables, cliques.order, budget)
     run = int(min(budget.scratch_entries / offsets[-1], _RUN_WORK / tree.work)) + 1
     cases, log_evidence = [None, *events], 0.0  # The first case is the evidence alone.
     for start in range(0, len(cases), run):
@@ -158,6 +157,6 @@ def _tails(
                 soft[network.flat_states(node), case] = node.tails[:-1, state]
                 leaks[case] = node.tails[-1, state]
         weights = {parent: soft[offsets[parent] : offsets[parent + 1]] for parent in parents}
-        logs = np.array([tree.log_total(kernel) for _ in replay.cases(kernel, weights)])
+        logs = np.broadcast_to(log_sums(problem, weights, tree, budget), len(some))
         log_evidence = log_evidence if start else logs[0]
         yield (np.exp(logs - log_evidence) * leaks)[not start :]

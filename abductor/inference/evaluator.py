@@ -11,6 +11,7 @@ from threading import Lock
 import numpy as np
 
 from abductor.core import arrays
+from abductor.core.arrays import ints
 from abductor.core.beam import Beam, CrowdedError
 from abductor.inference import costs
 from abductor.inference.order import GIVEN, Planner, stages_of
@@ -69,10 +70,11 @@ class Evaluator:
         for start in range(0, len(states), self._most_rows):
             rows = slice(start, start + self._most_rows)
             given = np.ascontiguousarray(states[rows], np.int32)
+            ends = ints(1, len(given))
             try:
                 with self._lock:  # The beam has one set of buffers, and users' threads share it.
                     scores[rows] = self._beam.run(
-                        given, scores[rows], (1, 1), -math.inf, math.inf, self._room, no_slack
+                        given, scores[rows], ends, (1, 1), -math.inf, math.inf, self._room, no_slack
                     )[1]
             except CrowdedError:
                 raise Stopped("memory") from None

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from abductor.core.arrays import ints
 from abductor.inference import costs
+from abductor.inference.cases import in_runs, shared_problem, varied
 from abductor.inference.order import Planner, planned
-from abductor.inference.problem import Weights, prune
-from abductor.inference.replay import Replay
+from abductor.inference.problem import Problem, Weights, prune
 from abductor.inference.tree import Tree
 from abductor.model.arrays import Floats
 from abductor.model.budget import WORK_PER_SECOND, Budget, Stopped
@@ -125,16 +126,15 @@ class _Pass:
     """One propagation for each case, planned first so that its cost is known."""
 
     def __init__(self, network: Network, weights: Weights, wanted: Scope, budget: Budget) -> None:
-        if any(each.ndim == 2 for each in weights.values()):
-            self._replay = Replay.of(network, weights, wanted)
-            self._planner = Planner(self._replay.problem.tables, self._replay.problem.hint)
+        if varied(weights):
+            self._problem = shared_problem(network, weights, wanted)
+            self._planner = Planner(self._problem.tables, self._problem.hint)
         else:
-            problem, self._planner = planned(prune(network, weights, wanted), _PASSES)
-            self._replay = Replay(problem, ())
+            self._problem, self._planner = planned(prune(network, weights, wanted), _PASSES)
         self._weights, self._budget, self.wanted = weights, budget, wanted
         self.work = self._planner.improve(budget, _QUICK_PLANNING, _PASSES).work
         """The entries of its cliques."""
-        self.overhead = costs.CALL_WORK + 4 * costs.OPERATION_WORK * self._replay.problem.size
+        self.overhead = costs.CALL_WORK + 4 * costs.OPERATION_WORK * self._problem.size
 
     def obstacle(self, is_final: bool) -> Stopped | None:
         """Return the limit that rules it out, if one does. A final word is worth more planning."""
@@ -155,10 +155,11 @@ class _Pass:
 
     @cached_property
     def _tree(self) -> tuple[Tree, dict[int, int]]:
-        """The tree with its way down, and the table that holds each wanted variable's marginal."""
-        problem = self._replay.problem
-        order, is_varied = self._planner.best.order, self._replay.is_varied
-        tree = Tree(problem.tables, order, self._budget, is_merged=False, is_replayed=is_varied)
+        return self._tree_of(self._problem)
+
+    def _tree_of(self, problem: Problem) -> tuple[Tree, dict[int, int]]:
+        """Return a tree with its way down, and the table of each wanted variable's marginal."""
+        tree = Tree(problem.tables, self._planner.best.order, self._budget, is_merged=False)
         program, maxed, needed = tree.program, set(problem.maxed.tolist()), {}
         for message in program.messages():
             _, variable, inputs = program.bucket_of(message)
@@ -173,12 +174,21 @@ class _Pass:
                 down[child] = program.send([t for t in tables if t != child], child, False)
         return tree, marginals
 
+    def _logs(self, tree: Tree, marginals: dict[int, int], cases: int) -> Floats:
+        """Return the marginals, one below another, as logarithms of (states, cases)."""
+        kernel, logs = tree.collected(self._budget), [np.zeros((0, cases))]
+        for variable, table in marginals.items():
+            card = self._problem.cards[variable]
+            logs.append(np.zeros(cases) + kernel.logs_of(ints(1, table)).reshape(-1, card).T)
+        return np.concatenate(logs)
+
     def run(self) -> Marginals:
-        problem, (tree, marginals) = self._replay.problem, self._tree
-        kernel, tables = tree.kernel(self._budget), np.array([*marginals.values()], np.int64)
-        logs = np.array(
-            [kernel.logs_of(tables) for _ in self._replay.cases(kernel, self._weights)]
-        ).T
+        problem, (tree, marginals) = self._problem, self._tree
+        if varied(self._weights):
+            runs = in_runs(problem, self._weights, tree.stored, self._budget)
+            logs = np.hstack([self._logs(*self._tree_of(run), run.cards[-1]) for run in runs])
+        else:
+            logs = self._logs(tree, marginals, 1)
         cards = problem.cards[list(marginals)]
         ends, shares = cards.cumsum(), {}
         if marginals:

@@ -26,7 +26,7 @@ class Planner:
     def __init__(self, tables: Tables, hint: Ints, stages: Ints | None = None) -> None:
         self._tables = tables
         self._stages = ints(len(tables.cards)) if stages is None else stages
-        self._tries = 0
+        self._tries = self._tries_at_gain = 0
         self._spent = self._spent_at_gain = 0.0
         self.best = self._cliques(hint)
 
@@ -40,7 +40,8 @@ class Planner:
             stake = uses * costs.CLIQUE_WORK * self.best.work
             if min(stake / 2, most_work) - self._spent < least_try:
                 break
-            if self._spent - self._spent_at_gain > _PATIENCE * stake:
+            is_exhausted = self._tries - self._tries_at_gain > 2 * len(self.best.order)
+            if is_exhausted or self._spent - self._spent_at_gain > _PATIENCE * stake:
                 break
             # Nearly all the work is in a few cliques near the root: most tries redo only those.
             share = 10 ** (-4 + 2.5 * (self._tries * 0.618 % 1))
@@ -60,7 +61,7 @@ class Planner:
         if order is not None:
             found = self._cliques(order)
             if found.work < 0.9 * best.work:
-                self._spent_at_gain = self._spent
+                self._spent_at_gain, self._tries_at_gain = self._spent, self._tries
             if found.work < best.work or best.work == math.inf:
                 self.best = found
 

@@ -28,6 +28,14 @@ class Ranking:
         """The k-th score, which a newcomer must beat; -inf while there is room."""
         self._unseen, self._evicted = math.inf, -math.inf
 
+    @classmethod
+    def of(cls, k: int, states: Ints, scores: Floats, bound: float) -> Ranking:
+        """Return the ranking of up to `k` possible explanations that are sorted already."""
+        ranking = cls(k)
+        ranking._keep(states, scores)
+        ranking._unseen, ranking.evaluations = bound, len(scores)
+        return ranking
+
     @property
     def bound(self) -> float:
         """No unlisted explanation scores higher: +inf if unknown, -inf if none is left."""
@@ -77,9 +85,12 @@ class Ranking:
         order = (-scores).argsort(kind="stable")[: np.count_nonzero(scores > -math.inf)]
         if len(order) > self.k:
             self._evicted = max(self._evicted, scores.item(order[self.k]))
-        self.states, self.scores = states.take(order[: self.k], axis=0), scores[order[: self.k]]
-        self.best = self.scores.item(0) if len(order) else -math.inf
-        self.floor = self.scores.item(-1) if len(order) >= self.k else -math.inf
+        self._keep(states.take(order[: self.k], axis=0), scores[order[: self.k]])
+
+    def _keep(self, states: Ints, scores: Floats) -> None:
+        self.states, self.scores = states, scores
+        self.best = scores.item(0) if len(scores) else -math.inf
+        self.floor = scores.item(-1) if len(scores) >= self.k else -math.inf
 
     def tighten(self, bound: float) -> None:
         """Record that no explanation which was never offered scores above `bound`."""

@@ -15,7 +15,7 @@ from abductor.core.kernel import Kernel
 from abductor.core.program import Program
 from abductor.inference import costs
 from abductor.inference.threads import share_out
-from abductor.model.arrays import Ints
+from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Budget
 
 
@@ -33,23 +33,19 @@ class Tree:
         tabulated: float = math.inf,
         is_swept: bool = False,
         is_merged: bool = True,
-        is_replayed: bool = False,
     ) -> None:
         """Eliminate by maximum the variables that have a column, and the others by sum.
 
-        A tree that `is_replayed` keeps every message, so that a case sends only those that it
-        changes. `Program` says what the other options mean.
+        `Program` says what the other options mean.
         """
         columns = ints(len(tables.cards), -1) if columns is None else columns
-        self.tables, self.program = tables, Program(tables, columns, order, is_swept)
+        self.tables, self.order = tables, order
+        self.program = Program(tables, columns, order, is_swept)
         self.roots = self.program.eliminate(limit, tabulated, is_merged, budget.check)
         """The tables whose product is the result."""
-        self._is_replayed = is_replayed
 
     @cached_property
     def plan(self) -> Plan:
-        if self._is_replayed:
-            self.program.keep(self.program.messages())
         return self.program.plan()
 
     @property
@@ -81,8 +77,11 @@ class Tree:
 
     def log_total(self, kernel: Kernel) -> float:
         """Return what has reached the root."""
-        return math.fsum(kernel.logs_of(self._root_array).tolist())
+        return math.fsum(kernel.logs_of(np.array(self.roots, np.int64)).tolist())
 
-    @cached_property
-    def _root_array(self) -> Ints:
-        return np.array(self.roots, np.int64)
+    def log_totals(self, kernel: Kernel) -> Floats:
+        """Return that for each case, where the cases are the states of the last variable."""
+        totals = np.zeros(self.tables.cards[-1])
+        for root in self.roots:
+            totals += kernel.logs_of(ints(1, root))
+        return totals

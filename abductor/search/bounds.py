@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from abductor.core import arrays
+from abductor.core.arrays import ints
 from abductor.core.beam import MOST_ROWS, Beam
 from abductor.core.dives import Dives
 from abductor.core.kernel import Kernel
@@ -123,14 +124,11 @@ class Bounds:
             spread = (ranking.best - ranking.floor if ranking.k > 1 else 0) - SLACK
         scores = np.full(int(self.log_total > floor), self.log_total)
         states: Ints = np.zeros((len(scores), len(problem.maxed)), np.int32)
-        dropped, work, has_merged = -math.inf, costs.CALL_WORK, False
         widths = width, max(ranking.k, width) if evaluator else ranking.k
-        for beam in self._beams_under(ranking.constraints):
-            states, scores, given_up, merged, spent = beam.run(
-                states, scores, widths, floor, spread, self._room, self.slack
-            )
-            dropped, work, has_merged = max(dropped, given_up), work + spent, has_merged or merged
-            widths = widths[1], widths[1]
+        states, scores, given_up, has_merged, work = self.follow(
+            states, scores, ints(1, len(scores)), widths, ranking.constraints, floor, spread
+        )
+        dropped = given_up.item()
         if evaluator:
             # The bounds are no scores, so rows are scored, highest first, while they may matter.
             rows, run = np.argsort(-scores), 16
@@ -145,6 +143,26 @@ class Bounds:
             dropped = max(dropped, max(dropped, ranking.best) - spread)
         ranking.tighten(min(max(dropped, floor), self.log_total))
         return work
+
+    def follow(
+        self,
+        states: Ints,
+        scores: Floats,
+        ends: Ints,
+        widths: tuple[int, int],
+        constraints: Constraints | None,
+        floor: float = -math.inf,
+        spread: float = math.inf,
+    ) -> tuple[Ints, Floats, Floats, bool, float]:
+        """Take rows along the whole route. `Beam.run` says what goes in and what comes back."""
+        dropped, work, has_merged = np.full(len(ends), -math.inf), costs.CALL_WORK, False
+        for beam in self._beams_under(constraints):
+            states, scores, given_up, merged, spent = beam.run(
+                states, scores, ends, widths, floor, spread, self._room, self.slack
+            )
+            np.maximum(dropped, given_up, out=dropped)
+            work, has_merged, widths = work + spent, has_merged or merged, (widths[1], widths[1])
+        return states, scores, dropped, has_merged, work
 
     def _beams_under(self, constraints: Constraints | None) -> list[Beam]:
         """Return a beam for each part of the route. No bound knows of constraints, so under them

@@ -29,7 +29,7 @@ class Trees:
         ranks: int,
         cases: int = 1,
     ) -> None:
-        """A tree that is replayed for many `cases` repays more planning."""
+        """A tree that serves many `cases` repays more planning."""
         self._cases = cases
         self._problem, self._budget, self._tuning = problem, budget, tuning
         self._ordinary: Cliques | None = None
@@ -98,6 +98,5 @@ class Trees:
             problem.columns,
             limit=limit,
             is_swept=is_swept,
-            is_replayed=self._cases > 1,
         )
         return Route(problem, tree)

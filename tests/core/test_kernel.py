@@ -1,4 +1,4 @@
-"""Collect passes, replays and marginals, against products of whole tables."""
+"""Collect passes, many cases and marginals, against products of whole tables."""
 
 import math
 
@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from abductor.inference import costs
+from abductor.inference.cases import log_sums, shared_problem
 from abductor.inference.marginals import marginals
 from abductor.inference.order import Planner
 from abductor.inference.problem import prune
-from abductor.inference.replay import Replay
 from abductor.inference.tree import Tree
 from abductor.model.budget import Budget
 from abductor.model.table import Table, flattened
@@ -131,19 +131,17 @@ def random_cases(rng, network, count):
 
 
 @seeds(40)
-def test_a_replay_gives_what_a_fresh_run_does(seed):
+def test_cases_on_one_plan_get_what_each_gets_alone(seed):
     rng = np.random.default_rng(seed)
     network = random_network(rng, 8, markov=seed % 3 == 0)
     weights, joints = random_cases(rng, network, 6)
-    replay = Replay.of(network, weights, ())
-    tables = replay.problem.tables
-    tree = Tree(tables, Planner(tables, network.hint).best.order, Budget(), is_replayed=True)
-    kernel, totals = tree.kernel(Budget()), []
-    for case in replay.cases(kernel, weights):
+    problem = shared_problem(network, weights, ())
+    tree = Tree(problem.tables, Planner(problem.tables, network.hint).best.order, Budget())
+    totals = log_sums(problem, weights, tree, Budget(memory=2**15 if seed % 2 else 2**30))
+    for case, total in enumerate(totals):
         alone = prune(network, {v: each[:, case] for v, each in weights.items()}, ()).tables
         fresh = Tree(alone, Planner(alone, network.hint).best.order, Budget())
-        totals.append(tree.log_total(kernel))
-        assert totals[-1] == pytest.approx(fresh.log_total(fresh.collected(Budget())), abs=1e-9)
+        assert total == pytest.approx(fresh.log_total(fresh.collected(Budget())), abs=1e-9)
     assert np.exp(totals) == pytest.approx([table.sum() for table in joints], rel=1e-9, abs=0)
 
 

@@ -63,7 +63,7 @@ def run_properties():
     for seed in range(6):
         test_kernel.test_sums_and_maxima_hold_however_wide_the_entries_range(seed)
         test_kernel.test_mini_buckets_bound_the_result_from_above(seed)
-        test_kernel.test_a_replay_gives_what_a_fresh_run_does(seed)
+        test_kernel.test_cases_on_one_plan_get_what_each_gets_alone(seed)
         test_kernel.test_marginals_are_those_of_the_joint_for_one_case_and_for_several(seed)
         test_pruning.test_pruning_simplifying_and_shuffling_keep_every_score(seed)
         test_pruning.test_zeros_leave_the_states_that_plain_arc_consistency_does(seed)
