@@ -339,7 +339,7 @@ class Beam:
         reads: Int = self.kernel.send(op, self.positions, count)
         if reads < 0:
             raise CrowdedError
-        self.work += 600 + 6 * self.rows + reads // 2 + count * (20 + 2 * self.sizes[output])
+        self.work += 600 + 6 * self.rows + reads + count * (20 + 4 * self.sizes[output])
         if self.variables[op] == -1 and count > 1 and not self.kernel.holds_logs(output):
             self._share_alike(self.starts[output], self.sizes[output], count)
         has_freed = self._release(op)

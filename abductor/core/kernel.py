@@ -111,8 +111,10 @@ class Kernel:
         check_work: Int,
         share: Callable[..., object],
         lanes: Int,
+        spare: Int,
     ) -> None:
-        """`check` is called after each `check_work` entries. `share` runs large operations."""
+        """`check` is called after each `check_work` entries, and `share` runs large operations.
+        The arena begins with room for `spare` entries of carried tables."""
         self.cards, self.ranks, self.columns, self.scope_starts, self.scopes = plan[:5]
         self.sizes, self.starts = plan.sizes, np.array(plan.starts)
         self.input_starts, self.inputs, self.outputs, self.forms, self.phases = plan[7:12]
@@ -127,10 +129,8 @@ class Kernel:
         for variable in range(len(self.cards)):
             self.lane_size = max(self.lane_size, self.cards[variable])
         self.entries = plan.entries + lanes * self.lane_size  # Each lane has a buffer at the end.
-        self.values, self.space = (
-            (np.zeros if is_swept else np.empty)(self.entries),
-            Space(self.entries),
-        )
+        self.values = (np.zeros if is_swept else np.empty)(self.entries + spare)
+        self.space = Space(self.entries)
         self.column_counts, self.axis_of = ints(len(self.sizes), 1), ints(len(self.cards), -1)
         self.depths = np.full(len(self.sizes), _IN_LOGS)
         self.counter_size = _MOST_AXES + most_inputs + 16
@@ -240,7 +240,7 @@ class Kernel:
             peak, least = nothing, _INFINITY
             for entry in range(start, start + size):
                 value = self.values[entry]
-                peak, least = max(peak, value), min(least, value if value > nothing else least)
+                peak, least = max(peak, value), min(least, value if value > nothing else _INFINITY)
             if in_logs:
                 self.values[start + size] = peak if peak > nothing else 0
                 depth = max(depth, peak - least)

@@ -78,7 +78,7 @@ def solve_block(
             return results
         problem, k = shared_problem(network, weights, explain), _block_k(settings)
         planner = Planner(problem.tables, problem.hint)
-        route = Trees(problem, planner, budget, settings.tuning, k, count).first()
+        route = Trees(problem, planner, budget, settings.tuning, count).first(k + settings.tuning.spare_cases)
         if route.is_split:
             return results
         rankings, constraints = [], first_constraints(problem, settings.filter, queries[0].normal)
@@ -109,12 +109,10 @@ def _search(
     budget: Budget,
 ) -> list[Ranking | None]:
     """Return a settled ranking for each case of a run, or None where a few passes leave it open."""
-    tree, k = Tree(run.tables, order, budget, run.columns), _block_k(settings)
-    route = Route(problem, tree)
-    kernel = tree.collected(budget)
-    bounds, totals = Bounds(route, kernel, budget), tree.log_totals(kernel)
+    bounds = Bounds(Route(problem, Tree(run.tables, order, budget, run.columns)), budget)
+    totals, k = bounds.log_totals(), _block_k(settings)
     rankings: list[Ranking | None] = [None] * len(totals)
-    cases, width = (totals > -math.inf).nonzero()[0], k + settings.tuning.spare_rows
+    cases, width = (totals > -math.inf).nonzero()[0], k + settings.tuning.spare_cases
     for _ in range(_PASSES):
         if not 0 < len(cases) * width <= bounds.room(constraints)[1]:
             break

@@ -39,6 +39,8 @@ class Tuning:
     # Widening the beam.
     spare_rows: int = 8
     """Rows beyond K cost a first pass next to nothing, and often save a second."""
+    spare_cases: int = 2
+    """The same for each case of a block, where a pass has no overhead to speak of."""
     first_pass_work: float = 3e8
     """The first pass is narrowed to this, so that some answer comes soon."""
     width_growth: float = 4
@@ -53,13 +55,21 @@ class Tuning:
     mini_bucket_limit: float = 2**11
     postponing_limit: float = 2**10
     postponing_share: float = 4
-    """Times the root of K: the first limit on a walked tree, in cliques of the mean size."""
+    """The first limit on a walked tree, in cliques of the mean size."""
+    first_share: float = 0.3
+    """Of the work of a first walk, what may go to tighter bounds beforehand."""
     exact_work: tuple[float, float] = 20, 4000
     """For each entry of the tables and each variable: what an exact tree may always cost."""
     limit_growth: tuple[float, float] = 8, 4
     """For mini-buckets, and for postponed maxima, whose larger tables also slow the beam."""
-    exact_share: float = 1
-    """An exact tree is used if it costs at most this many times what looser bounds may."""
+    full_buckets: int = 64
+    """Few mini-buckets come near the limit, however many variables there are."""
+    exact_share: float = 2
+    """An exact tree may have this many entries for each unit that a walked one may cost."""
+    exact_walks: float = 10
+    """It may always be this many times as large as the junction tree."""
+    walking_work: float = 1000
+    """For each variable, what planning a walk costs. An exact tree spares that."""
     hopeful: float = 16
     """An exact tree is planned further if it is within this factor of being affordable."""
     widest_tree: float = 2e9

@@ -20,7 +20,7 @@ from abductor.model.budget import Budget
 
 
 class Tree:
-    """The collect pass over some tables. More may be added to `program` until `plan` is read."""
+    """The collect pass over some tables. More operations may be added to `program`."""
 
     def __init__(
         self,
@@ -43,10 +43,14 @@ class Tree:
         self.program = Program(tables, columns, order, is_swept)
         self.roots = self.program.eliminate(limit, tabulated, is_merged, budget.check)
         """The tables whose product is the result."""
+        self._plan: Plan | None = None
 
-    @cached_property
+    @property
     def plan(self) -> Plan:
-        return self.program.plan()
+        """The plan of all the operations that the program has by now."""
+        if self._plan is None or len(self._plan.phases) < len(self.program):
+            self._plan = self.program.plan()
+        return self._plan
 
     @property
     def stored(self) -> int:
@@ -55,23 +59,27 @@ class Tree:
 
     @cached_property
     def work(self) -> float:
-        """Of a collect pass."""
+        """The work of a collect pass."""
         passes = self.work_of(arrays.ONCE) + self.work_of(arrays.AGAIN)
         return costs.CALL_WORK + passes + costs.STORE_WORK * self.stored
+
+    @property
+    def overhead(self) -> float:
+        """The part of that work which does not grow with the tables."""
+        operations = self.program.cost(arrays.ONCE)[1] + self.program.cost(arrays.AGAIN)[1]
+        return costs.CALL_WORK + costs.OPERATION_WORK * operations
 
     def work_of(self, phase: int) -> float:
         reads, operations = self.program.cost(phase)
         return costs.READ_WORK * reads + costs.OPERATION_WORK * operations
 
-    def kernel(self, budget: Budget) -> Kernel:
-        """Return a kernel that holds the tables, and has sent no message yet."""
+    def collected(self, budget: Budget, spare: int = 0) -> Kernel:
+        """Return a kernel that has run the collect pass, with `spare` entries for a beam."""
         budget.reserve(self.stored)
         share = partial(share_out, budget)
-        return Kernel(self.plan, self.tables, budget.check, costs.CHECK_WORK, share, budget.threads)
-
-    def collected(self, budget: Budget) -> Kernel:
-        """Return a kernel that has run the collect pass."""
-        kernel = self.kernel(budget)
+        kernel = Kernel(
+            self.plan, self.tables, budget.check, costs.CHECK_WORK, share, budget.threads, spare
+        )
         kernel.run(arrays.ONCE, arrays.AGAIN)
         return kernel
 

@@ -9,7 +9,6 @@ from abductor.core import arrays
 from abductor.core.arrays import ints
 from abductor.core.beam import MOST_ROWS, Beam
 from abductor.core.dives import Dives
-from abductor.core.kernel import Kernel
 from abductor.inference import costs
 from abductor.inference.constraints import Constraints
 from abductor.inference.evaluator import Evaluator
@@ -17,7 +16,7 @@ from abductor.inference.problem import Problem
 from abductor.inference.ranking import Ranking
 from abductor.inference.tree import Tree
 from abductor.model.arrays import Floats, Ints
-from abductor.model.budget import Budget
+from abductor.model.budget import ENTRY_BYTES, Budget
 from abductor.model.result import TIE
 from abductor.search.route import inexact_steps
 
@@ -42,35 +41,40 @@ class Route:
         self.is_split, self.has_split_sums = tree.program.splits()
         """Once a sum has been split, a finished row's bound is no longer its score."""
         self.is_exact = not self.is_split and not len(self.inexact)
-        self.row_work = tree.work_of(arrays.CARRIED) / 4 + 30 * len(self.inexact) + 1
+        self.row_work = tree.work_of(arrays.CARRIED) / 2 + 30 * len(self.inexact) + 1
         """About what a pass costs for each row of its width."""
 
 
 class Bounds:
     """A route with the messages of its tree."""
 
-    def __init__(self, route: Route, kernel: Kernel, budget: Budget) -> None:
-        self.route, self._kernel, self._budget = route, kernel, budget
-        self._room = int(min(budget.beside(route.tree.stored).memory, _MOST_MEMORY) / 4)
+    def __init__(self, route: Route, budget: Budget) -> None:
+        self.route, self._budget, stored = route, budget, route.tree.stored
+        self._room = int(min(budget.beside(stored).memory, _MOST_MEMORY) / 4)
+        # Memory costs nothing until it is touched, but a large arena is slow to move.
+        is_large = route.is_walked and stored > costs.CACHED_ENTRIES
+        self._kernel = route.tree.collected(budget, self._room // ENTRY_BYTES if is_large else 0)
         self._beams: dict[bool, list[Beam]] = {}
         self._constraints: Constraints | None = None
-        self.log_total = math.inf
-        """No explanation scores higher."""
         self.slack = np.zeros(len(route.problem.cards))
         """How far the passes have seen their bound fall at each variable."""
         self._dives_revision = -1
 
-    def update(self) -> None:
-        """Take note that the kernel has new messages."""
-        self.log_total = self.route.tree.log_total(self._kernel)
-        self._dives_revision = -1
+    @cached_property
+    def log_total(self) -> float:
+        """No explanation scores higher."""
+        return self.route.tree.log_total(self._kernel)
+
+    def log_totals(self) -> Floats:
+        """Return that for each case, where the tree holds several."""
+        return self.route.tree.log_totals(self._kernel)
 
     def sweep(self, step: float) -> float:
         """Go down and up the mini-buckets once more, and return how far that lowered the bound."""
         before = self.log_total
         self._kernel.run(arrays.DOWN, arrays.DOWN)
         self._kernel.run(arrays.AGAIN, arrays.AGAIN, step)
-        self.update()
+        self.log_total, self._dives_revision = self.route.tree.log_total(self._kernel), -1
         return before - self.log_total if before > -math.inf else 0.0
 
     def room(self, constraints: Constraints | None) -> tuple[int, int]:

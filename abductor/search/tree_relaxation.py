@@ -14,7 +14,6 @@ from abductor.search.instance import Instance, Move
 from abductor.search.trees import Trees
 
 _FEWEST_RANKS = 64  # So few are tried in any memory.
-_LARGEST_LIMIT = 2**36
 
 
 class TreeRelaxation:
@@ -30,8 +29,8 @@ class TreeRelaxation:
         )
         uses = self._tuning.walks if instance.problem.has_sums else 1
         self.problem, planner = planned(instance.problem, uses)
-        self._trees = Trees(self.problem, planner, self._budget, self._tuning, self._ranking.k)
-        self._collect(self._trees.first())
+        self._trees = Trees(self.problem, planner, self._budget, self._tuning, cases=1)
+        self._collect(self._trees.first(self._ranking.k + self._tuning.spare_rows))
         self.first_work = self._bounds.route.tree.work
 
     @property
@@ -65,7 +64,7 @@ class TreeRelaxation:
     def tighten(self, stake: float, spent: float, must: bool) -> Iterator[Move]:
         in_time = self._budget.seconds_left * WORK_PER_SECOND / 2.5
         is_swept = spent > self._tuning.sweeping_work and not must
-        if route := self._enlarged(min(stake, in_time), must, is_swept):
+        if route := self._trees.enlarged(self._bounds.route, min(stake, in_time), must, is_swept):
             del self._bounds  # Its messages make room for the new ones.
             self._collect(route)
             yield Move("tighten", route.tree.work)
@@ -75,8 +74,7 @@ class TreeRelaxation:
         return None
 
     def _collect(self, route: Route) -> None:
-        self._bounds = Bounds(route, route.tree.collected(self._budget), self._budget)
-        self._bounds.update()
+        self._bounds = Bounds(route, self._budget)
         self._bounds.slack = self._trees.slack
         self._crowded = math.inf
         """A width at which the rows' messages did not fit."""
@@ -95,24 +93,6 @@ class TreeRelaxation:
     @cached_property
     def _evaluator(self) -> Evaluator:
         return Evaluator(self.problem, self._budget)
-
-    def _enlarged(self, allowance: float, must: bool, is_swept: bool) -> Route | None:
-        """Return the route of larger tables, if `allowance` pays for them or they `must` come."""
-        trees, current = self._trees, self._bounds.route
-        if current.is_exact or not (must or current.tree.work <= allowance):
-            return None
-        # The work of a tree grows no faster than its limit.
-        least = self._tuning.limit_growth[current.is_walked]
-        growth = min(max(allowance / current.tree.work, least), least**3)
-        for limit in dict.fromkeys([trees.limit * growth, trees.limit * least]):
-            if trees.limit < limit < _LARGEST_LIMIT:
-                route = trees.within(limit, is_swept)
-                if self._budget.fits(route.tree.stored) and (
-                    must or route.tree.work <= 3 * allowance
-                ):
-                    trees.limit = limit
-                    return route
-        return None
 
     def _sweeps(self, spent: float) -> Iterator[Move]:
         """Go over the mini-buckets again for as long as that closes a fair part of the gap."""

@@ -1,4 +1,4 @@
-"""Choosing the tree that gives the best bounds for tables of a given size."""
+"""Choosing the tree that gives the best bounds for a given amount of work."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from abductor.core.arrays import Cliques
 from abductor.core.ordering import postponed
-from abductor.inference.costs import Tuning
+from abductor.inference import costs
 from abductor.inference.order import LAST, Planner, stages_of
 from abductor.inference.problem import Problem
 from abductor.inference.tree import Tree
@@ -14,32 +14,23 @@ from abductor.model.arrays import Floats, Ints
 from abductor.model.budget import Budget
 from abductor.search.bounds import Route
 
-_FULL_BUCKETS = 64  # Few mini-buckets come near the limit, however many variables there are.
+_LARGEST_LIMIT = 2**36
 
 
 class Trees:
     """The trees of one problem, from cheap and loose to exact."""
 
     def __init__(
-        self,
-        problem: Problem,
-        planner: Planner,
-        budget: Budget,
-        tuning: Tuning,
-        ranks: int,
-        cases: int = 1,
+        self, problem: Problem, planner: Planner, budget: Budget, tuning: costs.Tuning, cases: int
     ) -> None:
-        """A tree that serves many `cases` repays more planning."""
-        self._cases = cases
-        self._problem, self._budget, self._tuning = problem, budget, tuning
+        """The cost of planning is shared between the `cases` that a tree will serve."""
+        self._problem, self._budget, self._tuning, self._cases = problem, budget, tuning, cases
         self._ordinary: Cliques | None = None
         """The junction tree to walk, if anything is summed and it is not too wide."""
         self._constrained = planner
         """Its orders eliminate the explained variables last, and so lose nothing."""
-        sizes = problem.tables.value_starts[1:] - problem.tables.value_starts[:-1]
-        self.limit = max(
-            tuning.mini_bucket_limit, min(sizes.max().item(), 64 * tuning.mini_bucket_limit)
-        )
+        starts, least = problem.tables.value_starts, tuning.mini_bucket_limit
+        self._limit = max(least, min((starts[1:] - starts[:-1]).max().item(), 64 * least))
         """The largest table that the bounds may have for now."""
         if problem.has_sums:
             cliques = planner.improve(budget, uses=tuning.walks * cases)
@@ -47,40 +38,65 @@ class Trees:
             largest = cliques.sizes.max(initial=1)
             if cliques.work < tuning.widest_tree and budget.fits(min(cliques.work, 3 * largest)):
                 self._ordinary = planner.for_search()
-                share = (
-                    tuning.postponing_share * ranks**0.5 * cliques.work / (len(cliques.order) + 50)
-                )
-                self.limit = max(tuning.postponing_limit, share)
-        self.limit = tuning.first_limit or self.limit
+                mean = cliques.work / (len(cliques.order) + 50)
+                self._limit = max(tuning.postponing_limit, tuning.postponing_share * mean)
+        self._limit = tuning.first_limit or self._limit
         self.slack: Floats = np.zeros(len(problem.cards))
         """How far the passes have seen their bound fall at each variable."""
 
-    def first(self) -> Route:
-        """Return the route of the first bounds, with tables as small as the memory asks."""
-        route = self.within(self.limit)
-        while not self._budget.fits(route.tree.stored) and (self.limit > 1 or self._ordinary):
-            if self.limit <= 1:
-                self._ordinary, self.limit = None, self._tuning.mini_bucket_limit
-            self.limit /= 4
-            route = self.within(self.limit)
-        return route
+    def first(self, width: int) -> Route:
+        """Return the route for a first pass of this width, with tables that fit in memory."""
+        route, tuning = self._within(self._limit), self._tuning
+        while not self._budget.fits(route.tree.stored) and (self._limit > 1 or self._ordinary):
+            if self._limit <= 1:
+                self._ordinary, self._limit = None, tuning.mini_bucket_limit
+            self._limit /= 4
+            route = self._within(self._limit)
+        if not route.is_walked or tuning.first_limit:
+            return route
+        allowance = tuning.first_share * min(width * route.row_work, tuning.first_pass_work)
+        return self.enlarged(route, allowance) or route
 
-    def within(self, limit: float, is_swept: bool = False) -> Route:
+    def enlarged(
+        self, route: Route, allowance: float, must: bool = False, is_swept: bool = False
+    ) -> Route | None:
+        """Return a route with larger tables, if `allowance` pays for them or they `must` come."""
+        best, least = None, self._tuning.limit_growth[route.is_walked]
+        if route.is_exact or not (must or self._price(route) <= allowance):
+            return None
+        # The work of a tree grows no faster than its limit, and often far more slowly.
+        growth = min(max(allowance / self._price(route), least), least**3)
+        while self._limit * growth < _LARGEST_LIMIT:
+            larger = self._within(self._limit * growth, allowance, is_swept)
+            is_affordable = must or self._price(larger) <= 3 * allowance
+            if (is_affordable or larger.is_exact) and self._budget.fits(larger.tree.stored):
+                best, self._limit = larger, self._limit * growth
+                if not best.is_walked or self._price(best) * least > 2 * allowance:
+                    break
+            elif best or growth == least:
+                break
+            growth = least
+        return best
+
+    def _price(self, route: Route) -> float:
+        """Return the work of a route's collect pass, for each case."""
+        return route.tree.work - route.tree.overhead * (1 - 1 / self._cases)
+
+    def _within(self, limit: float, allowance: float = 0, is_swept: bool = False) -> Route:
         """Return an exact tree if that is affordable; else the junction tree with maxima put off
         up to `limit` entries a clique; else mini-buckets of that size."""
         problem, ordinary, tuning, cases = self._problem, self._ordinary, self._tuning, self._cases
         if ordinary:
-            effort = tuning.walks * (ordinary.work + 4 * limit)
+            effort = max(tuning.exact_walks * ordinary.work, tuning.exact_share * allowance, limit)
         else:
-            effort = (
-                tuning.exact_work[0] * len(problem.tables.values)
-                + tuning.exact_work[1] * problem.size
-            )
-            effort += limit * min(problem.size, _FULL_BUCKETS)
+            entry_work, variable_work = tuning.exact_work
+            effort = entry_work * len(problem.tables.values) + variable_work * problem.size
+            effort += limit * min(problem.size, tuning.full_buckets)
+        effort += tuning.walking_work * problem.size / cases if ordinary else 0
         exact = self._constrained.best
         if not ordinary or exact.work < tuning.hopeful * effort:  # Mini-buckets follow it too.
             exact = self._constrained.improve(self._budget, cases * effort / 2, cases)
-        if exact.work <= tuning.exact_share * effort:
+        if exact.work <= effort:
             route = self._route(exact.order)
             if self._budget.fits(route.tree.stored):
                 return route
@@ -90,13 +106,6 @@ class Trees:
         return self._route(self._constrained.for_search().order, limit, is_swept)
 
     def _route(self, order: Ints, limit: float = math.inf, is_swept: bool = False) -> Route:
-        problem, budget = self._problem, self._budget
-        tree = Tree(
-            problem.tables,
-            order,
-            budget,
-            problem.columns,
-            limit=limit,
-            is_swept=is_swept,
-        )
-        return Route(problem, tree)
+        tables, columns = self._problem.tables, self._problem.columns
+        tree = Tree(tables, order, self._budget, columns, limit=limit, is_swept=is_swept)
+        return Route(self._problem, tree)

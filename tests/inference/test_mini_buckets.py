@@ -21,8 +21,7 @@ def test_sweeps_lower_the_bound_of_split_sums_and_never_pass_the_best_score():
         )
         tree = Tree(problem.tables, order, Budget(), problem.columns, limit=8, is_swept=True)
         route = Route(problem, tree)
-        bounds = Bounds(route, tree.collected(Budget()), Budget())
-        bounds.update()
+        bounds = Bounds(route, Budget())
         gain = 0
         for _ in range(8):
             assert bounds.log_total >= np.log(best) - 1e-9
