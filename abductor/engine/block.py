@@ -78,7 +78,9 @@ def solve_block(
             return results
         problem, k = shared_problem(network, weights, explain), _block_k(settings)
         planner = Planner(problem.tables, problem.hint)
-        route = Trees(problem, planner, budget, settings.tuning, count).first(k + settings.tuning.spare_cases)
+        route = Trees(problem, planner, budget, settings.tuning, count).first(
+            k + settings.tuning.spare_cases
+        )
         if route.is_split:
             return results
         rankings, constraints = [], first_constraints(problem, settings.filter, queries[0].normal)

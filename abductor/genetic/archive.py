@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from abductor.genetic.population import Genome, Population
+from abductor.genetic.population import Genome, Population, firsts_by_key
 from abductor.inference.evaluator import evaluator_for
 from abductor.inference.problem import Problem
 from abductor.inference.ranking import Ranking
@@ -82,7 +82,8 @@ class Archive:
         """New individuals past the last evaluation allowed count as impossible."""
         self.budget.check()
         keys = self._keys(states)
-        distinct, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        first = firsts_by_key(keys)
+        distinct = keys[first]
         scores = self._record.find(distinct)
         new = np.isnan(scores).nonzero()[0]
         if not self.has_room_for(len(new)):
@@ -97,7 +98,7 @@ class Archive:
         # A ranking that has grown since may have turned away some that it would now list.
         if self._is_ground and self.is_exhausted and self._ranking.revision == self._revision:
             self._ranking.tighten(-np.inf)
-        return Population(states, scores[inverse], keys)
+        return Population(states, scores[distinct.searchsorted(keys)], keys)
 
     @property
     def _room(self) -> int:

@@ -150,8 +150,9 @@ def _next_generation(
 
     def children(rows: slice) -> Ints:
         count = rows.stop - rows.start
-        mothers, fathers = np.split(parents.by_fitness(rng, count + count % 2), 2)
-        crossed = genome.cross(rng, mothers, fathers, crossover_rate)
+        pairs = (count + 1) // 2
+        mates = parents.by_fitness(rng, 2 * pairs)
+        crossed = genome.cross(rng, mates[:pairs], mates[pairs:], crossover_rate)
         return genome.mutate(rng, crossed[:count], mutation_rate)
 
     return archive.bred(len(parents), children)

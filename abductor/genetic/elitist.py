@@ -45,8 +45,10 @@ class Variation:
             else:
                 mutants = genome.mutate(rng, mutating, options.mutation_rate, always=True)
             if options.crossover and crossed:
-                return np.vstack([custom.crossed(options.crossover, problem, rng, *mates), mutants])
-            return np.vstack([genome.cross(rng, *mates)[:crossed], mutants])
+                return np.concatenate(
+                    [custom.crossed(options.crossover, problem, rng, *mates), mutants]
+                )
+            return np.concatenate([genome.cross(rng, *mates)[:crossed], mutants])
 
         return archive.bred(self.crossed + self.mutated, children)
 

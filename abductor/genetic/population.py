@@ -36,8 +36,8 @@ class Population:
 
     def fittest(self, count: int) -> Population:
         """Up to `count` distinct individuals, best first. Ties go by key."""
-        _, rows = np.unique(self.keys, return_index=True)
-        return self[rows[np.argsort(-self.scores[rows], kind="stable")[:count]]]
+        rows = firsts_by_key(self.keys)
+        return self[rows[(-self.scores[rows]).argsort(kind="stable")[:count]]]
 
     def by_fitness(self, rng: Generator, count: int) -> Ints:
         """Proportionate selection; uniform if every individual is impossible."""
@@ -45,11 +45,10 @@ class Population:
         if best == -math.inf:
             return self.at_random(rng, count)
         wheel = np.exp(self.scores - best).cumsum()
-        rows: Ints = wheel.searchsorted(rng.random(count) * wheel[-1], "right")
-        return self.states[rows]
+        return self.states.take(wheel.searchsorted(rng.random(count) * wheel[-1], "right"), axis=0)
 
     def at_random(self, rng: Generator, count: int) -> Ints:
-        return self.states[rng.integers(len(self), size=count)]
+        return self.states.take(_below(len(self), rng.random(count)), axis=0)
 
 
 class Genome:
@@ -74,12 +73,11 @@ class Genome:
 
     def cross(self, rng: Generator, mothers: Ints, fathers: Ints, rate: float = 1.0) -> Ints:
         """Two children of each pair, by two-point crossover with chance `rate`, else copies."""
-        gaps = len(self) + 1
-        first = rng.integers(gaps, size=(len(mothers), 1))
-        second = (first + rng.integers(1, max(gaps, 2), size=first.shape)) % gaps
-        swapped = (self._loci < first) != (self._loci < second)
-        swapped &= rng.random(first.shape) < rate
-        return np.vstack([np.where(swapped, fathers, mothers), np.where(swapped, mothers, fathers)])
+        genes, draws = len(self), rng.random((3, len(mothers), 1))
+        first = _below(genes + 1, draws[0])
+        second = (first + (_below(genes, draws[1]) + 1) * (draws[2] < rate)) % (genes + 1)
+        changes = (mothers ^ fathers) * ((self._loci < first) != (self._loci < second))
+        return np.concatenate([mothers ^ changes, fathers ^ changes])
 
     def mutate(
         self, rng: Generator, parents: Ints, rate: float | None = None, always: bool = False
@@ -90,11 +88,24 @@ class Genome:
         """
         rate = 1 / max(len(self), 1) if rate is None else rate
         places = rng.choice(parents.size, rng.binomial(parents.size, rate), replace=False)
-        rows, genes = np.divmod(places, max(len(self), 1))
         if always and rate and len(self):
-            spared = (np.bincount(rows, minlength=len(parents)) == 0).nonzero()[0]
-            rows = np.concatenate([rows, spared])
-            genes = np.concatenate([genes, rng.integers(len(self), size=len(spared))])
-        children, cards = parents.copy(), self.cards[genes]
-        children[rows, genes] = (parents[rows, genes] + rng.integers(1, cards)) % cards
-        return children
+            is_spared = np.bincount(places // len(self), minlength=len(parents)) == 0
+            firsts = is_spared.nonzero()[0] * len(self)
+            places = np.concatenate([places, firsts + _below(len(self), rng.random(len(firsts)))])
+        children, cards = parents.flatten(), self.cards[places % max(len(self), 1)]
+        steps = _below(cards - 1, rng.random(len(places))) + 1
+        children[places] = (children[places] + steps) % cards
+        return children.reshape(parents.shape)
+
+
+def firsts_by_key(keys: Ints) -> Ints:
+    """Return where each distinct key first occurs, in the order of the keys."""
+    order = keys.argsort(kind="stable")
+    ordered, is_first = keys[order], np.ones(len(keys), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    return order[is_first]
+
+
+def _below(limits: int | Ints, draws: Floats) -> Ints:
+    """Turn uniform draws into whole numbers. On small arrays `rng.integers` is far slower."""
+    return (draws * limits).astype(np.intp)

@@ -33,7 +33,9 @@ def shared_problem(network: Network, weights: Weights, explain: Scope) -> Proble
     return replace(problem, explain=explain)
 
 
-def in_runs(problem: Problem, weights: Weights, entries: float, budget: Budget) -> Iterator[Problem]:
+def in_runs(
+    problem: Problem, weights: Weights, entries: float, budget: Budget
+) -> Iterator[Problem]:
     """Yield the problem with the findings of one run of cases after another, which are the states
     of its last variable. A case takes `entries`. Without varied weights, there is one case."""
     parts = [each[problem.states_of(variable)].T for variable, each in varied(weights).items()]

@@ -64,10 +64,8 @@ class Tuning:
     """For mini-buckets, and for postponed maxima, whose larger tables also slow the beam."""
     full_buckets: int = 64
     """Few mini-buckets come near the limit, however many variables there are."""
-    exact_share: float = 2
-    """An exact tree may have this many entries for each unit that a walked one may cost."""
-    exact_walks: float = 10
-    """It may always be this many times as large as the junction tree."""
+    exact_share: float = 1
+    """An exact tree is used if it costs at most this many times what looser bounds may."""
     walking_work: float = 1000
     """For each variable, what planning a walk costs. An exact tree spares that."""
     hopeful: float = 16

@@ -66,7 +66,7 @@ class Trees:
             return None
         # The work of a tree grows no faster than its limit, and often far more slowly.
         growth = min(max(allowance / self._price(route), least), least**3)
-        while self._limit * growth < _LARGEST_LIMIT:
+        while self._limit < self._limit * growth < _LARGEST_LIMIT:
             larger = self._within(self._limit * growth, allowance, is_swept)
             is_affordable = must or self._price(larger) <= 3 * allowance
             if (is_affordable or larger.is_exact) and self._budget.fits(larger.tree.stored):
@@ -87,16 +87,16 @@ class Trees:
         up to `limit` entries a clique; else mini-buckets of that size."""
         problem, ordinary, tuning, cases = self._problem, self._ordinary, self._tuning, self._cases
         if ordinary:
-            effort = max(tuning.exact_walks * ordinary.work, tuning.exact_share * allowance, limit)
+            effort = max(tuning.walks * ordinary.work, 2 * allowance, limit)
+            effort += tuning.walking_work * problem.size / cases
         else:
             entry_work, variable_work = tuning.exact_work
             effort = entry_work * len(problem.tables.values) + variable_work * problem.size
             effort += limit * min(problem.size, tuning.full_buckets)
-        effort += tuning.walking_work * problem.size / cases if ordinary else 0
         exact = self._constrained.best
         if not ordinary or exact.work < tuning.hopeful * effort:  # Mini-buckets follow it too.
             exact = self._constrained.improve(self._budget, cases * effort / 2, cases)
-        if exact.work <= effort:
+        if exact.work <= tuning.exact_share * effort:
             route = self._route(exact.order)
             if self._budget.fits(route.tree.stored):
                 return route
