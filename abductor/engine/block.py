@@ -20,7 +20,6 @@ from abductor.inference.order import Planner
 from abductor.inference.problem import Problem, prune, simplify, weights_of
 from abductor.inference.ranking import Ranking
 from abductor.inference.tree import Tree
-from abductor.model.arrays import Ints
 from abductor.model.budget import Budget, Stopped
 from abductor.model.network import Network
 from abductor.model.query import ExplanationSet, Query
@@ -81,11 +80,11 @@ def solve_block(
         route = Trees(problem, planner, budget, settings.tuning, count).first(
             k + settings.tuning.spare_cases
         )
-        if route.is_split:
+        if route.has_split_sums:
             return results
         rankings, constraints = [], first_constraints(problem, settings.filter, queries[0].normal)
         for run in in_runs(problem, weights, route.tree.stored + 8 * k * len(explain), budget):
-            rankings += _search(problem, run, route.tree.order, constraints, settings, budget)
+            rankings += _search(problem, run, route.tree, constraints, settings, budget)
     except Stopped, CrowdedError:
         return results
     log_evidence = [None] * count if logs is None else logs.tolist()
@@ -105,15 +104,22 @@ def solve_block(
 def _search(
     problem: Problem,
     run: Problem,
-    order: Ints,
+    model: Tree,
     constraints: Constraints | None,
     settings: Settings,
     budget: Budget,
 ) -> list[Ranking | None]:
-    """Return a settled ranking for each case of a run, or None where a few passes leave it open."""
-    bounds = Bounds(Route(problem, Tree(run.tables, order, budget, run.columns)), budget)
-    totals, k = bounds.log_totals(), _block_k(settings)
-    rankings: list[Ranking | None] = [None] * len(totals)
+    """Return a settled ranking for each case of a run, or None where a few passes leave it open.
+
+    The `model` is the tree of one case.
+    """
+    k, count = _block_k(settings), run.cards[-1]
+    tree = Tree(run.tables, model.order, budget, run.columns, limit=model.limit * count)
+    bounds = Bounds(Route(problem, tree), budget)
+    rankings: list[Ranking | None] = [None] * count
+    if bounds.route.has_split_sums:
+        return rankings
+    totals = bounds.log_totals()
     cases, width = (totals > -math.inf).nonzero()[0], k + settings.tuning.spare_cases
     for _ in range(_PASSES):
         if not 0 < len(cases) * width <= bounds.room(constraints)[1]:

@@ -39,7 +39,7 @@ class Tree:
         `Program` says what the other options mean.
         """
         columns = ints(len(tables.cards), -1) if columns is None else columns
-        self.tables, self.order = tables, order
+        self.tables, self.order, self.limit = tables, order, limit
         self.program = Program(tables, columns, order, is_swept)
         self.roots = self.program.eliminate(limit, tabulated, is_merged, budget.check)
         """The tables whose product is the result."""
