@@ -1,7 +1,7 @@
 """The one contraction: multiply tables, and sum or maximise over the variables that go.
 
 All tables lie in one arena. A table is one or more *columns*, one for each kind of row of a beam.
-A linear column is scaled so that its largest entry is 1, and ends in the logarithm of that scale.
+A linear column is scaled so that its largest entry is near 1, and ends in the logarithm of that scale.
 Where a product of such entries could underflow, its operation runs in logarithms instead.
 """
 
@@ -67,7 +67,7 @@ class Kernel:
     values: Floats
     column_counts: Ints
     depths: Floats
-    """For each linear table, minus the logarithm of its least positive entry."""
+    """For each linear table, how many nats its positive entries span, with 1 among them."""
     space: Any
     check: Callable[[], object]
     share: Callable[..., object]
@@ -231,7 +231,7 @@ class Kernel:
 
     @cython.cfunc
     def _scale(self, table: Int) -> Void:
-        """Make a table linear, with each column's peak at 1, unless floats cannot hold that."""
+        """Make a table linear, with each column's peak near 1, unless floats cannot hold that."""
         size, depth = self.sizes[table], 0.0
         in_logs: Flag = self.depths[table] == _IN_LOGS
         nothing = -_INFINITY if in_logs else 0.0
@@ -248,6 +248,10 @@ class Kernel:
                 if not (least > 1e-290 and least > peak * 1e-290):
                     self.take_logs(table)
                     return
+                if self.column_counts[table] == 1 and 1e-6 < peak < 1e6:  # Near enough to 1.
+                    depth = max(peak, 1) / min(least, 1)
+                    self._spend(size)
+                    break
                 depth, factor = max(depth, peak / least), 1 / peak
                 for entry in range(start, start + size):
                     self.values[entry] *= factor
@@ -457,21 +461,15 @@ class Kernel:
             axis = self.outer[at]
             self.counters[digits + at], rest = rest % self.lengths[axis], rest // self.lengths[axis]
             self._move(bases, axis, self.counters[digits + at])
+        is_plain_sum: Flag = self.input_count == 2 and self.power == 1 and not self.in_logs
+        is_plain_sum = is_plain_sum and kept == self.block
         for _ in range(first, stop):
             target = self.starts[self.output] + column * (size + 1) + within
             for term in range(self.terms):
-                is_direct: Flag = term == 0 and kept == self.block
-                for number in range(0, self.input_count, 2):
-                    self._multiply(target if is_direct else buffer, number, bases, count, column)
-                left = self.block // kept
-                while left > 1:  # Fold the block in half until only its kept axes are left.
-                    self._combine(buffer, buffer + (left + 1) // 2 * kept, left // 2 * kept)
-                    left = (left + 1) // 2
-                if term:
-                    self._combine(target, buffer, kept)
-                elif not is_direct:
-                    for entry in range(kept):
-                        self.values[target + entry] = self.values[buffer + entry]
+                if term and is_plain_sum:
+                    self._add_products(target, bases, count, column)
+                else:
+                    self._add_term(target, buffer, term == 0, bases, count, column)
                 for at in range(self.outer_count - 1, -1, -1):
                     axis = self.outer[at]
                     if self.counters[digits + at] + 1 < self.lengths[axis]:
@@ -483,6 +481,38 @@ class Kernel:
             within += kept
             if within == size:
                 column, within = column + 1, 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_term(
+        self, target: Int, buffer: Int, is_first: Flag, bases: Int, count: Int, column: Int
+    ) -> Void:
+        """Multiply the inputs' blocks where the odometer stands, and take that into the output."""
+        kept = self.kept
+        is_direct: Flag = is_first and kept == self.block
+        for number in range(0, self.input_count, 2):
+            self._multiply(target if is_direct else buffer, number, bases, count, column)
+        left = self.block // kept
+        while left > 1:  # Fold the block in half until only its kept axes are left.
+            self._combine(buffer, buffer + (left + 1) // 2 * kept, left // 2 * kept)
+            left = (left + 1) // 2
+        if not is_first:
+            self._combine(target, buffer, kept)
+        elif not is_direct:
+            for entry in range(kept):
+                self.values[target + entry] = self.values[buffer + entry]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_products(self, target: Int, bases: Int, count: Int, column: Int) -> Void:
+        """Do the same in one loop for the commonest term: two linear inputs, and nothing to fold."""
+        block, first = self.block, self.positions[column] + self.counters[bases]
+        second = self.positions[count + column] + self.counters[bases + 1]
+        for entry in range(block):
+            factor = self.values[second + self.offsets[block + entry]]
+            self.values[target + entry] += self.values[first + self.offsets[entry]] * factor
 
     @cython.cfunc
     @cython.nogil

@@ -210,6 +210,16 @@ class Program:
             and self.marks[self.outputs[op]] & (_INEXACT | _WALKED) == _INEXACT
         ]
 
+    def walking_works(self) -> Floats:
+        """Return, for each message, the work of the walked buckets that lead to it."""
+        works: Floats = np.zeros(self.table_count)
+        for op in range(self.count):
+            if self.phases[op] <= _AGAIN and self.marks[self.outputs[op]] & _WALKED:
+                works[self.outputs[op]] = self.works[op] + _SMALL
+                for at in range(self.input_starts[op], self.input_starts[op + 1]):
+                    works[self.outputs[op]] += works[self.inputs[at]]
+        return np.asarray(works)
+
     def is_walked(self, table: Int) -> Flag:
         return self.marks[table] & _WALKED != 0
 

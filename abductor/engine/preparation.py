@@ -49,7 +49,7 @@ def _order(network: Network) -> tuple[int, ...]:
     else:
         tables = network.tables
     planner = Planner(tables, ints(0))
-    planner.improve(Budget(), uses=1000)
+    planner.improve(Budget(), uses=1000, patience=1)
     return tuple(planner.for_search().order.tolist())
 
 

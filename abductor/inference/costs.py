@@ -16,8 +16,12 @@ CALL_WORK = 30_000.0
 """The Python round one stage, such as a tree, a pass or a try at ordering."""
 CLIQUE_WORK = 1.5
 """For each entry of a tree's cliques: all that a collect pass does."""
-ORDERING_WORK = 2.5
+ORDERING_WORK = 3.5
 """One step of the greedy ordering."""
+MOST_PLANNING = 4e8
+"""No tree's order is worth more."""
+PLANNING_PATIENCE = 0.3
+"""The cached order is good already, so what findings make possible is found soon or never."""
 SIMPLIFYING_WORK = 12.0, 600.0
 """Arc consistency and what follows it, for each entry and for each table."""
 
@@ -72,7 +76,7 @@ class Tuning:
     """An exact tree is planned further if it is within this factor of being affordable."""
     widest_tree: float = 2e9
     """From this many entries, the junction tree is too slow to walk, and mini-buckets stand in."""
-    least_slack: float = 0.03
+    least_slack: float = 0.3
     """In nats: what a variable is worth postponing for, beside the slack seen at it."""
     walks: float = 10
     """A beam goes over the tree that it walks about as often as this."""
@@ -88,7 +92,7 @@ class Tuning:
     """From this many, a network too wide for any tree gets sampled before it is planned."""
     improving_work: float = 3e8
     """What the search gets for itself before any work goes to better explanations."""
-    improving_shares: tuple[float, float, float] = 0.1, 0.4, 3
+    improving_shares: tuple[float, float, float] = 0, 0.4, 3
     """For each unit that the search spends while a proof is near, is far, and is out of reach."""
     hopeless_share: float = 0.2
     """Of the time limit. A proof that is still far after this gets help from a second thread."""

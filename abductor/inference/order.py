@@ -14,8 +14,6 @@ from abductor.model.budget import WORK_PER_SECOND, Budget
 FIRST, LAST, GIVEN = range(3)
 """The stages of an order. A variable that is given is not eliminated at all."""
 
-_MOST_PLANNING = 3e8
-_PATIENCE = 0.15  # Planning that gains nothing ends at this share of the work that it could save.
 _OUT_OF_REACH = 1e13  # More planning will not bring a tree of this much work within any memory.
 _HOPELESS = 1e100  # A table this large makes the rest of an order a formality.
 
@@ -30,18 +28,26 @@ class Planner:
         self._spent = self._spent_at_gain = 0.0
         self.best = self._cliques(hint)
 
-    def improve(self, budget: Budget, most_work: float = math.inf, uses: float = 1) -> Cliques:
-        """Plan until that has taken a good part of what `uses` passes over the tree would."""
-        most_work = min(most_work, _MOST_PLANNING, budget.seconds * WORK_PER_SECOND / 30)
+    def improve(
+        self,
+        budget: Budget,
+        most_work: float = math.inf,
+        uses: float = 1,
+        patience: float = costs.PLANNING_PATIENCE,
+    ) -> Cliques:
+        """Plan until that has taken a good part of what `uses` passes over the tree would.
+
+        It ends sooner if the `patience` share of that brings no gain.
+        """
+        most_work = min(most_work, costs.MOST_PLANNING, budget.seconds * WORK_PER_SECOND / 25)
         least_try = costs.CALL_WORK + costs.OPERATION_WORK * len(self.best.order)
         if self.best.work == math.inf and not self._tries:
             self._replan(0, budget)
         while self.best.work < (math.inf if self._tries < 2 else _OUT_OF_REACH):
-            stake = uses * costs.CLIQUE_WORK * self.best.work
-            if min(stake / 2, most_work) - self._spent < least_try:
-                break
+            allowed = min(uses * costs.CLIQUE_WORK * self.best.work / 2, most_work)
             is_exhausted = self._tries - self._tries_at_gain > 2 * len(self.best.order)
-            if is_exhausted or self._spent - self._spent_at_gain > _PATIENCE * stake:
+            in_vain = self._spent - 1.5 * self._spent_at_gain
+            if allowed - self._spent < least_try or is_exhausted or in_vain > patience * allowed:
                 break
             # Nearly all the work is in a few cliques near the root: most tries redo only those.
             share = 10 ** (-4 + 2.5 * (self._tries * 0.618 % 1))
