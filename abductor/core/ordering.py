@@ -175,15 +175,12 @@ class MinFill:
     stamp: Int
     is_stale: Ints
     steps: Int
-    result: Ints
-    placed: Int
 
-    def __init__(self, cards: Ints, stages: Ints, seed: Int) -> None:
+    def __init__(self, tables: Tables, stages: Ints, seed: Int) -> None:
         """Variables of stage 0 go before those of stage 1, and any others are left out."""
-        count = len(cards)
-        self.cards, self.stages, self.pool = cards, np.array(stages), ints(16 * count)
-        self.placed, self.result = 0, ints(count)
-        self.starts, self.counts, self.capacities = ints(count), ints(count), ints(count)
+        count = len(stages)
+        self.cards, self.stages, self.pool = tables.cards, stages, ints(16 * count)
+        self.starts, self.counts, self.capacities = np.zeros((3, count), np.int64)
         self.marks, self.is_stale, self.winners = ints(count), ints(count), ints(2 * count)
         self.degrees, self.fills, self.keys, self.weights, self.biases = np.zeros((5, count))
         self.pool_end = self.stamp = self.steps = 0
@@ -191,46 +188,23 @@ class MinFill:
         draw = 1 + seed * 69621 % 2147483646
         for variable in range(count):
             draw = draw * 48271 % 2147483647
-            self.weights[variable] = 1 if seed % 2 else cards[variable]
+            self.weights[variable] = 1 if seed % 2 else self.cards[variable]
             self.biases[variable] = 1 + spread * draw / 2147483647
-
-    def settle(self, cliques: Cliques, small: float) -> float:
-        """Begin with the subtrees whose cliques have under `small` entries. Return their work."""
-        order: Ints = cliques.order
-        parents: Ints = cliques.parents
-        sizes: Floats = cliques.sizes
-        is_open: Ints = ints(len(order) + 1)
-        work = 0.0
-        for clique in range(len(order)):
-            if is_open[clique] or sizes[clique] >= small:
-                is_open[clique] = is_open[parents[clique]] = 1
-            elif self.stages[order[clique]] == 0:
-                self.result[self.placed], self.placed = order[clique], self.placed + 1
-                self.stages[order[clique]], work = 2, work + sizes[clique]
-        is_sent: Ints = ints(len(order))
-        for clique in range(len(order)):
-            is_top: Flag = parents[clique] < len(order) and self.stages[order[parents[clique]]] < 2
-            is_sent[clique] = is_top and self.stages[order[clique]] == 2
-        self._connect(cliques.separator_starts, cliques.separators, is_sent)
-        return work
-
-    def connect(self, starts: Ints, members: Ints) -> None:
-        """Make a clique of each list of variables."""
-        self._connect(starts, members, ints(len(starts) - 1, 1))
+        self._connect(tables.scope_starts, tables.scopes)
 
     @cython.cfunc
-    def _connect(self, starts: Ints, members: Ints, is_included: Ints) -> Void:
+    def _connect(self, starts: Ints, members: Ints) -> Void:
+        """Make a clique of each scope."""
         mentions: Ints = ints(len(self.cards))
-        for group in range(len(is_included)):
-            for at in range(starts[group], starts[group + 1] if is_included[group] else 0):
-                mentions[members[at]] += 1
-        for group in range(len(is_included)):
-            for at in range(starts[group], starts[group + 1] if is_included[group] else 0):
+        for at in range(len(members)):
+            mentions[members[at]] += 1
+        for table in range(len(starts) - 1):
+            for at in range(starts[table], starts[table + 1]):
                 first = members[at]
                 if self.stages[first] > 1 or mentions[first] > _HUB:
                     continue
                 self._mark_neighbours(first)
-                for other in range(starts[group], at):
+                for other in range(starts[table], at):
                     second = members[other]
                     is_new: Flag = self.marks[second] != self.stamp
                     if is_new and self.stages[second] <= 1 and mentions[second] <= _HUB:
@@ -249,11 +223,11 @@ class MinFill:
                 self.keys[variable] = self._key(variable)
         for node in range(count - 1, 0, -1):
             self._play(node)
-        work = 0.0
+        work, result = 0.0, []
         is_formality: Flag = False
         while self.keys[self.winners[1]] < _INFINITY:
             variable = self.winners[1]
-            self.result[self.placed], self.placed = variable, self.placed + 1
+            result.append(variable)
             self._rank(variable, _INFINITY)
             size: float = self.cards[variable]
             for at in range(self.starts[variable], self.starts[variable] + self.counts[variable]):
@@ -267,7 +241,7 @@ class MinFill:
                 self._eliminate(variable)
                 if before >> 20 != self.steps >> 20:
                     check()
-        return np.asarray(self.result[: self.placed]), self.steps
+        return np.array(result, np.int64), self.steps
 
     @cython.cfunc
     def _eliminate(self, variable: Int) -> Void:

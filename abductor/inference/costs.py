@@ -57,10 +57,10 @@ class Tuning:
     first_limit: float | None = None
     """The largest table of the first bounds. By default it follows from the next two."""
     mini_bucket_limit: float = 2**11
-    postponing_limit: float = 2**10
+    postponing_limit: float = 2**12
     postponing_share: float = 4
     """The first limit on a walked tree, in cliques of the mean size."""
-    first_share: float = 0.3
+    first_share: float = 0.15
     """Of the work of a first walk, what may go to tighter bounds beforehand."""
     exact_work: tuple[float, float] = 20, 4000
     """For each entry of the tables and each variable: what an exact tree may always cost."""

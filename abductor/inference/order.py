@@ -42,26 +42,21 @@ class Planner:
         most_work = min(most_work, costs.MOST_PLANNING, budget.seconds * WORK_PER_SECOND / 25)
         least_try = costs.CALL_WORK + costs.OPERATION_WORK * len(self.best.order)
         if self.best.work == math.inf and not self._tries:
-            self._replan(0, budget)
+            self._replan(budget)
         while self.best.work < (math.inf if self._tries < 2 else _OUT_OF_REACH):
             allowed = min(uses * costs.CLIQUE_WORK * self.best.work / 2, most_work)
             is_exhausted = self._tries - self._tries_at_gain > 2 * len(self.best.order)
             in_vain = self._spent - 1.5 * self._spent_at_gain
             if allowed - self._spent < least_try or is_exhausted or in_vain > patience * allowed:
                 break
-            # Nearly all the work is in a few cliques near the root: most tries redo only those.
-            share = 10 ** (-4 + 2.5 * (self._tries * 0.618 % 1))
-            self._replan(0 if self._tries % 4 == 0 else share * self.best.work, budget)
+            self._replan(budget)
         return self.best
 
-    def _replan(self, small: float, budget: Budget) -> None:
-        """Order anew all but the subtrees whose cliques have fewer than `small` entries."""
+    def _replan(self, budget: Budget) -> None:
+        """Try one more greedy order, and keep it if it is the best."""
         budget.check()
-        best, tables = self.best, self._tables
-        greedy = MinFill(tables.cards, self._stages, self._tries + self._tries // 4)
-        to_beat = best.work - greedy.settle(best, small) if small else best.work
-        greedy.connect(tables.scope_starts, tables.scopes)
-        order, steps = greedy.order(to_beat, budget.check)
+        best, greedy = self.best, MinFill(self._tables, self._stages, self._tries)
+        order, steps = greedy.order(best.work, budget.check)
         self._tries += 1
         self._spent += costs.CALL_WORK + costs.ORDERING_WORK * (steps + 20 * len(best.order))
         if order is not None:
