@@ -80,7 +80,7 @@ class Tuning:
     """In nats: what a variable is worth postponing for, beside the slack seen at it."""
     walks: float = 10
     """A beam goes over the tree that it walks about as often as this."""
-    sweeping_work: float = 2e8
+    sweeping_work: float = 3e6
     """Until this is spent, larger mini-buckets gain more than sweeps over them do."""
     most_sweeps: int = 30
     """Between two passes of the beam."""
