@@ -13,7 +13,6 @@ from abductor.search.instance import Instance, Move
 from abductor.search.strategy import search
 
 _SEARCH_SHARE = 0.95  # Of auto's time. What is unproved by then is improved for the rest.
-_SECOND_THREAD_MEMORY = 2**31
 
 
 class Method(NamedTuple):
@@ -54,7 +53,7 @@ def auto(instance: Instance, _: GeneticOptions) -> Iterator[Move]:
 
     try:
         own = replace(instance, budget=instance.budget.share(_SEARCH_SHARE))
-        yield from _with_second_thread(search(own, improver), instance)
+        yield from search(own, improver)
         return
     except Stopped as stopped:
         stop = stopped.with_traceback(None)  # Its frames would keep the tables alive.
@@ -63,27 +62,6 @@ def auto(instance: Instance, _: GeneticOptions) -> Iterator[Move]:
         yield from begun[-1] if begun and stop.reason == "time" else _improver(instance)
     if not instance.ranking.is_settled:
         raise stop
-
-
-def _with_second_thread(moves: Iterator[Move], instance: Instance) -> Iterator[Move]:
-    """`moves`, joined by a second thread once the time shows that they will prove nothing."""
-    ranking, budget = instance.ranking, instance.budget
-    has_room = budget.threads > 1 and budget.memory >= _SECOND_THREAD_MEMORY
-    late, second = budget.seconds * (1 - instance.tuning.hopeless_share), None
-    try:
-        for move in moves:
-            if second:
-                second.offer()
-            elif has_room and budget.seconds_left < late and ranking.gap > instance.tuning.far:
-                from abductor.engine.second_thread import SecondThread
-
-                has_room = False
-                with suppress(RuntimeError):
-                    second = SecondThread(instance)
-            yield move
-    finally:
-        if second:
-            second.close()
 
 
 def _improver(instance: Instance) -> Iterator[Move]:

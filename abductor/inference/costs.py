@@ -90,12 +90,10 @@ class Tuning:
     # Improving the list.
     sampling_tables: int = 30_000
     """From this many, a network too wide for any tree gets sampled before it is planned."""
-    improving_work: float = 3e8
-    """What the search gets for itself before any work goes to better explanations."""
+    improving_work: float = 1e8
+    """What the beam gets for itself before any work goes to better explanations."""
     improving_shares: tuple[float, float, float] = 0, 0.4, 3
     """For each unit that the search spends while a proof is near, is far, and is out of reach."""
-    hopeless_share: float = 0.2
-    """Of the time limit. A proof that is still far after this gets help from a second thread."""
 
     # Noisy findings.
     quick_work: float = 1e8

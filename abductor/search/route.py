@@ -44,7 +44,9 @@ def _walk(program: Program, top: int, is_maxed: list[bool], works: list[float]) 
             answer = finished.value
 
 
-def _visit(program: Program, message: int, outside: list[int], is_maxed: list[bool], works: list[float]) -> _Visit:
+def _visit(
+    program: Program, message: int, outside: list[int], is_maxed: list[bool], works: list[float]
+) -> _Visit:
     """Yield each walked child with the tables outside it, and return what replaces `message`."""
     _, variable, inputs = program.bucket_of(message)
     is_choice = variable >= 0 and is_maxed[variable]

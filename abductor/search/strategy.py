@@ -54,7 +54,7 @@ class _Search:
         self._improver = improver if self._relaxation.wants_improver else None
         self._spent = self._relaxation.first_work
         self._improvements: Iterator[Move] | None = None
-        self._credit, self._credited = 0.0, instance.tuning.improving_work
+        self._searched = self._credit = self._credited = 0.0
 
     def moves(self) -> Iterator[Move]:
         ranking, relaxation = self._ranking, self._relaxation
@@ -65,6 +65,7 @@ class _Search:
             revision, width, start = ranking.revision, min(width, widest), time.perf_counter()
             beam = relaxation.search(width)
             seconds = time.perf_counter() - start
+            self._searched += beam.work
             yield from self._counted([beam])
             if ranking.revision > revision or ranking.is_settled:
                 width = max(int(width / self._tuning.width_growth**2), self._first_width())
@@ -78,8 +79,11 @@ class _Search:
         return self._ranking.k + self._tuning.spare_rows
 
     def _first_width(self) -> int:
-        affordable = self._tuning.first_pass_work / self._relaxation.row_work
-        return min(self._enough_rows(), int(affordable) + 1)
+        """Return enough rows for K if they are affordable, and more after dear bounds."""
+        relaxation, tuning = self._relaxation, self._tuning
+        cheap = relaxation.first_work / tuning.width_growth**3 / (relaxation.row_work + 1000)
+        affordable = tuning.first_pass_work / relaxation.row_work + 1
+        return int(min(max(self._enough_rows(), cheap), affordable))
 
     def _next_width(self, width: int, beam_work: float, bounds_work: float, seconds: float) -> int:
         """Neither the bounds nor the beam should get far more work than the other."""
@@ -105,14 +109,16 @@ class _Search:
         relaxation, is_very_far = self._relaxation, self._ranking.gap > 4 * self._tuning.far
         # Split sums can lead a beam astray, and a total explanation is then the better start.
         is_astray = is_very_far and relaxation.may_leap and relaxation.problem.has_sums
-        if not self._improver or (self._spent <= self._credited and not is_astray):
+        is_due = is_astray or self._searched > self._tuning.improving_work
+        share = self._improving_share() if self._improver and is_due else 0
+        self._credit += (self._spent - self._credited) * share
+        self._credited = self._spent
+        if not self._improver or self._credit <= 0:
             return
         if self._improvements is None:
             budget = self._instance.budget.beside(relaxation.stored)
             own = replace(self._instance, problem=relaxation.problem, budget=budget)
             self._improvements = self._improver(own)
-        self._credit += max(self._spent - self._credited, 1) * self._improving_share()
-        self._credited = max(self._spent, self._credited)
         while self._credit > 0 and (move := next(self._improvements, None)):
             self._credit -= move.work
             yield move._replace(stored=move.stored + relaxation.stored)
