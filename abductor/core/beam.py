@@ -224,10 +224,12 @@ class Beam:
         """Extend rows by the route's choices, and keep only those above `floor`.
 
         The rows of each case lie together up to its entry in `ends`, which is kept up to date.
-        `widths` limits a case's rows on the way and at the end. A row is merged into one of the same
-        context that leads it by `spread`. The way back and the carried tables may each take `room`
-        bytes. `slack` gains, for each variable, how far the highest bound fell there. Return the rows,
-        their scores, the highest bound that each case gave up, whether any rows merged, and the work.
+        `widths` limits a case's rows on the way and at the end. A row is merged into one of the
+        same context that leads it by `spread`. The way back and the carried tables may each take
+        `room` bytes. `slack` gains, for each variable, how far the highest bound fell there.
+
+        Return the rows, their scores, the highest bound that each case gave up, whether any rows
+        were merged, and the work.
         """
         self.ends, self.dropped, cases = ends, np.full(len(ends), -_INFINITY), len(ends)
         self._start(states, scores, max(cases * max(widths), len(scores)), room)
@@ -639,7 +641,7 @@ def _mixed(seed: Int, bits: Int) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _select(values: Floats, low: Int, high: Int, rank: Int) -> float:
-    """Among the values from `low` to `high`, move the largest before `rank`, and return that one."""
+    """Move the largest values from `low` to `high` before place `rank`, and return the next."""
     while low < high:
         pivot, left, right = values[rank], low, high
         while left <= right:

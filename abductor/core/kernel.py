@@ -1,7 +1,7 @@
 """The one contraction: multiply tables, and sum or maximise over the variables that go.
 
 All tables lie in one arena. A table is one or more *columns*, one for each kind of row of a beam.
-A linear column is scaled so that its largest entry is near 1, and ends in the logarithm of that scale.
+A linear column is scaled so that its largest entry is near 1, and ends in the log of that scale.
 Where a product of such entries could underflow, its operation runs in logarithms instead.
 """
 
@@ -507,7 +507,7 @@ class Kernel:
     @cython.nogil
     @cython.exceptval(check=False)
     def _add_products(self, target: Int, bases: Int, count: Int, column: Int) -> Void:
-        """Do the same in one loop for the commonest term: two linear inputs, and nothing to fold."""
+        """Do the same in one loop for the commonest term: two linear inputs and no folding."""
         block, first = self.block, self.positions[column] + self.counters[bases]
         second = self.positions[count + column] + self.counters[bases + 1]
         for entry in range(block):

@@ -3,10 +3,10 @@
 import math
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from abductor.core.arrays import ints
 from abductor.core.beam import CrowdedError
 from abductor.engine.answer import result_of
 from abductor.engine.evidence import ProbabilityOfEvidence
@@ -18,18 +18,17 @@ from abductor.inference.constraints import Constraints
 from abductor.inference.order import Planner
 from abductor.inference.problem import Problem, prune, simplify, weights_of
 from abductor.inference.ranking import Ranking
-from abductor.inference.tree import Tree
-from abductor.model.budget import Budget, Stopped
+from abductor.model.budget import Budget, Stopped, bytes_needed
 from abductor.model.network import Network
 from abductor.model.query import ExplanationSet, Query
 from abductor.model.result import Result
-from abductor.search.bounds import Bounds, Route
+from abductor.search.bounds import Bounds
 from abductor.search.filters import first_constraints
 from abductor.search.trees import Trees
 
 _BLOCK_WORK = 5e7
 _MOST_CASES = 512
-_PASSES = 3  # Of the beam for one case, each 4 times as wide. A case left open is solved alone.
+_PASSES = 5  # Of the beam. A case that they leave open is solved alone.
 
 
 def block_size(
@@ -75,15 +74,11 @@ def solve_block(
         if logs is None and not settings.joint_only:
             return results
         problem, k = shared_problem(network, weights, explain), _block_k(settings)
-        planner = Planner(problem.tables, problem.hint)
-        route = Trees(problem, planner, budget, settings.tuning, count).first(
-            k + settings.tuning.spare_cases
-        )
-        if route.has_split_sums:
-            return results
-        rankings, constraints = [], first_constraints(problem, settings.filter, queries[0].normal)
-        for run in in_runs(problem, weights, route.tree.stored + 8 * k * len(explain), budget):
-            rankings += _search(problem, run, route.tree, constraints, settings, budget)
+        constraints = first_constraints(problem, settings.filter, queries[0].normal)
+        rankings: list[Ranking | None] = []
+        entries = Planner(problem.tables, problem.hint).best.work + 8 * k * len(explain)
+        for run in in_runs(problem, weights, entries, budget):
+            rankings += _rankings(problem, run, constraints, settings, budget)
     except Stopped, CrowdedError:
         return results
     log_evidence = [None] * count if logs is None else logs.tolist()
@@ -100,41 +95,34 @@ def solve_block(
     return results
 
 
-def _search(
+def _rankings(
     problem: Problem,
     run: Problem,
-    model: Tree,
     constraints: Constraints | None,
     settings: Settings,
     budget: Budget,
 ) -> list[Ranking | None]:
-    """Return a settled ranking for each case of a run, or None where a few passes leave it open.
-
-    The `model` is the tree of one case.
-    """
-    k, count = _block_k(settings), run.cards[-1]
-    tree = Tree(run.tables, model.order, budget, run.columns, limit=model.limit * count)
-    bounds = Bounds(Route(problem, tree), budget)
-    rankings: list[Ranking | None] = [None] * count
-    if bounds.route.has_split_sums:
-        return rankings
-    totals = bounds.log_totals()
-    cases, width = (totals > -math.inf).nonzero()[0], k + settings.tuning.spare_cases
-    for _ in range(_PASSES):
-        if not 0 < len(cases) * width <= bounds.room(constraints)[1]:
+    """Return a settled ranking for each case of a run, or None where a few passes leave it open."""
+    k, cases = _block_k(settings), np.arange(run.cards[-1])
+    # A tree that outgrows the cache costs more than the passes that it spares.
+    cached = replace(budget, memory=min(budget.memory, bytes_needed(2 * costs.CACHED_ENTRIES)))
+    trees, width = Trees(problem, cached, settings.tuning, run=run), k + settings.tuning.spare_cases
+    settled: list[Ranking | None] = [None] * len(cases)
+    bounds = Bounds(trees.first(width * len(cases)), budget, trees.slack)
+    for passes_left in reversed(range(_PASSES)):
+        if bounds.route.has_split_sums:
             break
-        firsts, ends = np.zeros((len(cases), len(problem.maxed) + 1), np.int32), ints(len(cases))
-        firsts[:, -1], ends[:] = cases, range(1, len(cases) + 1)
-        states, scores, dropped, *_ = bounds.follow(
-            firsts, totals[cases], ends, (width, k), constraints
-        )
-        best_first = np.lexsort([-scores, states[:, -1]])
-        states, scores, start = problem.widen(states[best_first]), scores[best_first], 0
-        for case, end, bound in zip(cases.tolist(), ends.tolist(), dropped.tolist(), strict=True):
-            ranking = Ranking.of(k, states[start:end], scores[start:end], bound)
-            rankings[case], start = ranking if ranking.is_settled else None, end
-        cases, width = cases[[rankings[case] is None for case in cases]], 4 * width
-    return rankings
+        rankings, work = bounds.widen_cases(cases, k, width, constraints)
+        for case, ranking in zip(cases.tolist(), rankings, strict=True):
+            settled[case] = ranking if ranking.is_settled else None
+        cases = cases[[not ranking.is_settled for ranking in rankings]]
+        if not len(cases) or not passes_left:
+            break
+        if tighter := trees.enlarged(bounds.route, work * len(cases) / len(rankings)):
+            del bounds  # Its messages make room for the new ones.
+            bounds = Bounds(tighter, budget, trees.slack)
+        width *= 3
+    return settled
 
 
 def _block_k(settings: Settings) -> int:

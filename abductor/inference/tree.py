@@ -39,7 +39,7 @@ class Tree:
         `Program` says what the other options mean.
         """
         columns = ints(len(tables.cards), -1) if columns is None else columns
-        self.tables, self.order, self.limit = tables, order, limit
+        self.tables, self.order = tables, order
         self.program = Program(tables, columns, order, is_swept)
         self.roots = self.program.eliminate(limit, tabulated, is_merged, budget.check)
         """The tables whose product is the result."""
@@ -62,12 +62,6 @@ class Tree:
         """The work of a collect pass."""
         passes = self.work_of(arrays.ONCE) + self.work_of(arrays.AGAIN)
         return costs.CALL_WORK + passes + costs.STORE_WORK * self.stored
-
-    @property
-    def overhead(self) -> float:
-        """The part of that work which does not grow with the tables."""
-        operations = self.program.cost(arrays.ONCE)[1] + self.program.cost(arrays.AGAIN)[1]
-        return costs.CALL_WORK + costs.OPERATION_WORK * operations
 
     def work_of(self, phase: int) -> float:
         reads, operations = self.program.cost(phase)

@@ -2,12 +2,13 @@
 
 import math
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from abductor.core import arrays
 from abductor.core.arrays import ints
-from abductor.core.beam import MOST_ROWS, Beam
+from abductor.core.beam import MOST_ROWS, Beam, CrowdedError
 from abductor.core.dives import Dives
 from abductor.inference import costs
 from abductor.inference.constraints import Constraints
@@ -48,7 +49,8 @@ class Route:
 class Bounds:
     """A route with the messages of its tree."""
 
-    def __init__(self, route: Route, budget: Budget) -> None:
+    def __init__(self, route: Route, budget: Budget, slack: Floats | None = None) -> None:
+        """The passes add to `slack` how far they see their bound fall at each variable."""
         self.route, self._budget, stored = route, budget, route.tree.stored
         self._room = int(min(budget.beside(stored).memory, _MOST_MEMORY) / 4)
         # Memory costs nothing until it is touched, but a large arena is slow to move.
@@ -56,18 +58,13 @@ class Bounds:
         self._kernel = route.tree.collected(budget, self._room // ENTRY_BYTES if is_large else 0)
         self._beams: dict[bool, list[Beam]] = {}
         self._constraints: Constraints | None = None
-        self.slack = np.zeros(len(route.problem.cards))
-        """How far the passes have seen their bound fall at each variable."""
+        self._slack = np.zeros(len(route.problem.cards)) if slack is None else slack
         self._dives_revision = -1
 
     @cached_property
     def log_total(self) -> float:
         """No explanation scores higher."""
         return self.route.tree.log_total(self._kernel)
-
-    def log_totals(self) -> Floats:
-        """Return that for each case, where the tree holds several."""
-        return self.route.tree.log_totals(self._kernel)
 
     def sweep(self, step: float) -> float:
         """Go down and up the mini-buckets once more, and return how far that lowered the bound."""
@@ -129,7 +126,7 @@ class Bounds:
         scores = np.full(int(self.log_total > floor), self.log_total)
         states: Ints = np.zeros((len(scores), len(problem.maxed)), np.int32)
         widths = width, max(ranking.k, width) if evaluator else ranking.k
-        states, scores, given_up, has_merged, work = self.follow(
+        states, scores, given_up, has_merged, work = self._follow(
             states, scores, ints(1, len(scores)), widths, ranking.constraints, floor, spread
         )
         dropped = given_up.item()
@@ -148,7 +145,26 @@ class Bounds:
         ranking.tighten(min(max(dropped, floor), self.log_total))
         return work
 
-    def follow(
+    def widen_cases(
+        self, cases: Ints, k: int, width: int, constraints: Constraints | None
+    ) -> tuple[list[Ranking], float]:
+        """Run one pass for these cases of the tree, and return their rankings and the work."""
+        problem, totals = self.route.problem, self.route.tree.log_totals(self._kernel)[cases]
+        if len(cases) * width > self.room(constraints)[1]:
+            raise CrowdedError
+        is_possible = totals > -math.inf
+        firsts = np.zeros((is_possible.sum(), len(problem.maxed) + 1), np.int32)
+        firsts[:, -1], ends = cases[is_possible], is_possible.cumsum()
+        states, scores, dropped, _, work = self._follow(
+            firsts, totals[is_possible], ends, (width, k), constraints
+        )
+        best_first = np.lexsort([-scores, states[:, -1]])
+        states, scores = problem.widen(states[best_first]), scores[best_first]
+        rows = [slice(*pair) for pair in pairwise([0, *ends.tolist()])]
+        parts = zip(rows, dropped.tolist(), strict=True)
+        return [Ranking.of(k, states[some], scores[some], bound) for some, bound in parts], work
+
+    def _follow(
         self,
         states: Ints,
         scores: Floats,
@@ -162,7 +178,7 @@ class Bounds:
         dropped, work, has_merged = np.full(len(ends), -math.inf), costs.CALL_WORK, False
         for beam in self._beams_under(constraints):
             states, scores, given_up, merged, spent = beam.run(
-                states, scores, ends, widths, floor, spread, self._room, self.slack
+                states, scores, ends, widths, floor, spread, self._room, self._slack
             )
             np.maximum(dropped, given_up, out=dropped)
             work, has_merged, widths = work + spent, has_merged or merged, (widths[1], widths[1])

@@ -29,7 +29,7 @@ class TreeRelaxation:
         )
         uses = self._tuning.walks if instance.problem.has_sums else 1
         self.problem, planner = planned(instance.problem, uses)
-        self._trees = Trees(self.problem, planner, self._budget, self._tuning, cases=1)
+        self._trees = Trees(self.problem, self._budget, self._tuning, planner)
         self._collect(self._trees.first(self._ranking.k + self._tuning.spare_rows))
         self.first_work = self._bounds.route.tree.work
 
@@ -74,8 +74,7 @@ class TreeRelaxation:
         return None
 
     def _collect(self, route: Route) -> None:
-        self._bounds = Bounds(route, self._budget)
-        self._bounds.slack = self._trees.slack
+        self._bounds = Bounds(route, self._budget, self._trees.slack)
         self._crowded = math.inf
         """A width at which the rows' messages did not fit."""
         self._dived = 0.0

@@ -38,7 +38,7 @@ def test_a_costs_file_outranks_the_costs_of_the_network(tmp_path):
 
 
 def test_candidates_that_are_left_unranked_are_named():
-    asked = "next", "alarm", "-e", "HISTORY=TRUE", "-x", "LVFAILURE", "--memory-limit", "2K"
+    asked = "next", "alarm", "-e", "HISTORY=TRUE", "-x", "LVFAILURE", "--memory-limit", "3K"
     found = answer(*asked)
     assert (found["complete"], found["stopped_by"]) == (False, "memory")
     assert "BP" in found["unranked"]

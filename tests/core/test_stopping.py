@@ -58,8 +58,7 @@ def ordering(budget):
 def loose_bounds(budget):
     problem = prune(dense_field(40), {}, tuple(range(40)))
     tree = Tree(problem.tables, np.arange(40), budget, problem.columns, limit=4)
-    bounds = Bounds(Route(problem, tree), budget)
-    return bounds
+    return Bounds(Route(problem, tree), budget)
 
 
 def a_beam(budget):

@@ -61,7 +61,7 @@ def test_a_block_gives_each_case_its_own_answer(regime):
                 table = joint(network, case["evidence"], case["likelihood"])
                 assert_right(group.answer, table, is_complete=True, k=k)
                 settled += 1
-    assert settled > 60
+    assert settled >= (40 if REGIMES[regime][0].widest_tree == 0 else 160)  # Split sums go alone.
 
 
 def test_an_unforeseen_error_fails_its_own_case_alone():
