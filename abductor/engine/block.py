@@ -26,9 +26,7 @@ from abductor.search.bounds import Bounds
 from abductor.search.filters import first_constraints
 from abductor.search.trees import Trees
 
-_BLOCK_WORK = 5e7
 _MOST_CASES = 512
-_PASSES = 5  # Of the beam. A case that they leave open is solved alone.
 
 
 def block_size(
@@ -47,7 +45,7 @@ def block_size(
     # Alone, a case pays for its planning, but its findings shrink the tables.
     if work > 10 * (costs.CALL_WORK + costs.OPERATION_WORK * problem.size):
         return 1
-    return max(min(int(_BLOCK_WORK / (work + 1)), _MOST_CASES), 1)
+    return max(min(int(costs.BLOCK_WORK / (work + 1)), _MOST_CASES), 1)
 
 
 def solve_block(
@@ -109,7 +107,7 @@ def _rankings(
     trees, width = Trees(problem, cached, settings.tuning, run=run), k + settings.tuning.spare_cases
     settled: list[Ranking | None] = [None] * len(cases)
     bounds = Bounds(trees.first(width * len(cases)), budget, trees.slack)
-    for passes_left in reversed(range(_PASSES)):
+    for passes_left in reversed(range(costs.BLOCK_PASSES)):
         if bounds.route.has_split_sums:
             break
         rankings, work = bounds.widen_cases(cases, k, width, constraints)

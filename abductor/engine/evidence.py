@@ -19,11 +19,6 @@ from abductor.model.network import Network
 from abductor.model.result import TIE
 from abductor.search.instance import Move
 
-_MOST_SECONDS = 120  # With no time limit, a sum that would take longer is left out.
-_BOUNDING_WORK = 1.2e8  # Bounds are a courtesy beside the answer.
-_MOST_BRANCHING_WORK = 4e9  # Branches go on gaining, so a long time limit buys more of them.
-_UNTIMED_WORK = 4e8
-_BOUNDING_SHARE = 1 / 25  # Of the time limit, at most.
 _MINI_BUCKET_LIMITS = 2**6, 2**10, 2**14, 2**17  # Larger ones fall out of the processor's cache.
 _CUTSET_SHARE = 1 / 4  # Of the bounding work, for each explanation that is summed around.
 _DENSE = 4, 2.4  # Shared causes to a finding, and findings to such a cause.
@@ -43,7 +38,10 @@ class ProbabilityOfEvidence:
         """Once computed. They are -inf where the evidence is impossible."""
 
     def compute(
-        self, budget: Budget, move: Move | None = None, most_seconds: float = _MOST_SECONDS
+        self,
+        budget: Budget,
+        move: Move | None = None,
+        most_seconds: float = costs.MOST_SUMMING_SECONDS,
     ) -> Floats | None:
         """`logs`, if they fit in `budget` beside a paused `move`."""
         if self.logs is None and move and move.log_evidence:
@@ -52,7 +50,7 @@ class ProbabilityOfEvidence:
         if self.logs is not None:
             return self.logs
         budget = budget.beside(move.stored) if move else budget
-        seconds = min(budget.seconds_left, most_seconds, _MOST_SECONDS)
+        seconds = min(budget.seconds_left, most_seconds, costs.MOST_SUMMING_SECONDS)
         if self._order is None:
             self._order, self._tree = self._plan(budget)
         tree = self._tree
@@ -105,7 +103,7 @@ class ProbabilityOfEvidence:
         else:
             self._problem, planner = planned(problem)
             cliques = planner.improve(budget)
-        if costs.CLIQUE_WORK * cliques.work > _MOST_SECONDS * WORK_PER_SECOND:
+        if costs.CLIQUE_WORK * cliques.work > costs.MOST_SUMMING_SECONDS * WORK_PER_SECOND:
             return cliques, None
         return cliques, Tree(self._problem.tables, cliques.order, budget)
 
@@ -113,7 +111,7 @@ class ProbabilityOfEvidence:
         from abductor.search.noisy.mass import mass_bounds
 
         assert self._noisy
-        work = _bounding_work(budget, _MOST_BRANCHING_WORK)
+        work = _bounding_work(budget, costs.MOST_BRANCHING_WORK)
         for low, high, spent in mass_bounds(self._noisy, budget):
             self._low, self._high = max(self._low, low), min(self._high, high)
             if spent > work or not self._high > self._low + _CLOSE:
@@ -134,10 +132,10 @@ class ProbabilityOfEvidence:
         self._high = tree.log_total(tree.collected(budget))
 
 
-def _bounding_work(budget: Budget, most: float = _BOUNDING_WORK) -> float:
+def _bounding_work(budget: Budget, most: float = costs.BOUNDING_WORK) -> float:
     if budget.seconds == math.inf:
-        return min(most, _UNTIMED_WORK)
-    return min(most, _BOUNDING_SHARE * budget.seconds * WORK_PER_SECOND)
+        return min(most, costs.UNTIMED_BOUNDING_WORK)
+    return min(most, costs.BOUNDING_SHARE * budget.seconds * WORK_PER_SECOND)
 
 
 @contextmanager

@@ -8,11 +8,10 @@ from importlib import import_module
 from typing import NamedTuple
 
 from abductor.genetic.options import GeneticOptions
+from abductor.inference import costs
 from abductor.model.budget import Stopped
 from abductor.search.instance import Instance, Move
 from abductor.search.strategy import search
-
-_SEARCH_SHARE = 0.95  # Of auto's time. What is unproved by then is improved for the rest.
 
 
 class Method(NamedTuple):
@@ -52,7 +51,7 @@ def auto(instance: Instance, _: GeneticOptions) -> Iterator[Move]:
         return begun[-1]
 
     try:
-        own = replace(instance, budget=instance.budget.share(_SEARCH_SHARE))
+        own = replace(instance, budget=instance.budget.share(costs.SEARCH_SHARE))
         yield from search(own, improver)
         return
     except Stopped as stopped:

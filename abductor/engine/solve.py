@@ -12,6 +12,7 @@ from abductor.engine.answer import result_of
 from abductor.engine.evidence import ProbabilityOfEvidence
 from abductor.engine.methods import METHODS
 from abductor.engine.settings import DEFAULT_K, Progress, Settings, Watcher, limit_error
+from abductor.inference import costs
 from abductor.inference.problem import prune, weights_of
 from abductor.inference.ranking import Ranking
 from abductor.model.budget import Budget, Stopped
@@ -27,7 +28,6 @@ _FIRST_STAGE = 64
 _ONE_STAGE_RANKS = 2048
 _ONE_STAGE_STATES = 10**6
 _STAGE_GROWTH = 32
-_STAGES_SHARE = 0.4  # Of the time. After that, the list is filled whether it is proved or not.
 
 
 def solve(
@@ -132,7 +132,7 @@ class _Case:
 
     def _is_late(self) -> bool:
         budget = self._budget
-        is_late = budget.seconds_left < (1 - _STAGES_SHARE) * budget.seconds
+        is_late = budget.seconds_left < (1 - costs.STAGES_SHARE) * budget.seconds
         return is_late and self._settings.mass is None
 
     def _sum_evidence(self, share: float = 1, move: Move | None = None) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from abductor.engine.block import block_size, solve_block
 from abductor.engine.settings import Settings, Watcher
 from abductor.engine.solve import solve
+from abductor.inference import costs
 from abductor.model.budget import Budget
 from abductor.model.compiled import warning_if_slow
 from abductor.model.errors import AbductorError, InputError, LimitError
@@ -21,7 +22,6 @@ type Answer = Result | AbductorError
 type Addition = Callable[[list[Result], Budget], list[Result]]
 """Adds figures, such as posteriors, to the results of one case or of a block of cases."""
 
-_ANSWER_SHARE = 0.85  # Of the time, where additions need the rest.
 _MOST_KEPT_ANSWERS, _MOST_KEPT_STATES = 4096, 1024
 
 
@@ -75,7 +75,7 @@ class Solver:
     ) -> Result:
         """Raises `ImpossibleEvidenceError`, or `LimitError` if it stops with nothing found."""
         budget = budget or self.settings.budget(watcher)
-        own = budget.share(_ANSWER_SHARE) if self.additions else budget
+        own = budget.share(costs.ANSWER_SHARE) if self.additions else budget
         result = solve(self.network, query, self.settings, watcher, own)
         return self._with_additions([result], budget)[0]
 

@@ -6,31 +6,45 @@ numbers can change an answer, only how soon it is proved.
 
 from dataclasses import dataclass
 
-READ_WORK = 0.3
-"""Reading one entry of a table in a contraction."""
-STORE_WORK = 4.0
-"""Touching an entry of fresh memory."""
-OPERATION_WORK = 600.0
-"""Planning one operation on tables, and laying out its loops."""
-CALL_WORK = 30_000.0
-"""The Python round one stage, such as a tree, a pass or a try at ordering."""
-CLIQUE_WORK = 1.5
-"""For each entry of a tree's cliques: all that a collect pass does."""
-ORDERING_WORK = 3.5
-"""One step of the greedy ordering."""
-MOST_PLANNING = 4e8
-"""No tree's order is worth more."""
-PLANNING_PATIENCE = 0.3
-"""The cached order is good already, so what findings make possible is found soon or never."""
-SIMPLIFYING_WORK = 12.0, 600.0
-"""Arc consistency and what follows it, for each entry and for each table."""
+# What each step costs.
+READ_WORK = 0.3  # Reading one entry of a table in a contraction.
+STORE_WORK = 4.0  # Touching an entry of fresh memory.
+CLIQUE_WORK = 1.5  # For each entry of a tree's cliques: all that a collect pass does.
+OPERATION_WORK = 600.0  # Planning one operation on tables, and laying out its loops.
+CALL_WORK = 30_000.0  # The Python round one stage, such as a tree, a pass or a try at ordering.
+ORDERING_WORK = 3.5  # One step of the greedy ordering.
+SIMPLIFYING_WORK = 12.0, 600.0  # Arc consistency and what follows, for each entry and each table.
+ARRAY_WORK = 10.0  # For each entry of an array that NumPy builds and selects from.
+LINK_WORK = 15.0  # For each link from a cause to a noisy finding, in a bound or a score.
+HAZARD_WORK = 30.0  # For each cause and noisy finding, in one step of a climb.
+NOISY_STEP_WORK = 50_000.0  # The calls of one such step, or of one step on the anchors.
+MARGINAL_PASSES = 4  # The way up and down a tree costs about as much as this many passes up.
 
-CACHED_ENTRIES = 2**21
-"""Cases share a tree up to this size. A larger one would gain less than its memory costs."""
-CHECK_WORK = 2**18
-"""The entries that a compiled loop reads between two looks at the budget."""
-THREAD_WORK = 2**23
-"""An operation that reads this many entries repays starting threads."""
+# What is worth spending.
+MOST_PLANNING = 4e8  # On the order of any one tree.
+QUICK_PLANNING = 2e6  # On a first order, which only has to tell cheap from dear.
+PLANNING_PATIENCE = 0.3  # Of the planning allowed, how much may bring no gain.
+OUT_OF_REACH = 1e13  # More planning will not bring a tree of this much work within any memory.
+CHEAP_SAMPLER_WORK, MOST_SAMPLER_WORK = 3e7, 2e9  # On the tree that a sampler looks ahead through.
+BOUNDING_WORK = 1.2e8  # On bounds for P(evidence), which are a courtesy beside the answer.
+MOST_BRANCHING_WORK = 4e9  # With noisy findings, where those bounds go on gaining.
+UNTIMED_BOUNDING_WORK = 4e8  # The same without a time limit.
+MOST_SUMMING_SECONDS = 120  # With no time limit, a P(evidence) that takes longer is left out.
+BLOCK_WORK = 5e7  # On one block of cases.
+BLOCK_PASSES = 5  # Of a block's beam. A case that they leave open is solved alone.
+
+# How work is cut up.
+CHECK_WORK = 2**18  # The entries that a compiled loop reads between two looks at the budget.
+THREAD_WORK = 2**23  # An operation that reads this many entries repays starting threads.
+REPORTED_WORK = 1e8  # Marginals come in runs of this much work, so that a stop loses little.
+CACHED_ENTRIES = 2**21  # Cases share a tree up to this size. A larger one is slow to touch.
+
+# Shares of the time limit.
+ANSWER_SHARE = 0.85  # For the explanations, where posteriors or other figures need the rest.
+SEARCH_SHARE = 0.95  # For auto's search. What is unproved by then is improved for the rest.
+STAGES_SHARE = 0.4  # For proving a long list from the top. After that it is filled, proved or not.
+FILLING_SHARE = 0.25  # Under a filter, the last part goes to ranks below one that is unproved.
+BOUNDING_SHARE = 1 / 25  # The most that bounds for P(evidence) may take.
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,12 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from abductor.core.arrays import Cliques
+from abductor.inference import costs
 from abductor.inference.order import Planner
 from abductor.inference.problem import Problem, dense, observe
 from abductor.inference.tree import Tree
 from abductor.model.budget import Budget
-
-_MEMBER_WORK = 10  # In choosing a variable, for each variable of each large clique.
 
 
 def log_sum_around(
@@ -39,7 +38,7 @@ def _cutset(
     is_open = np.isin(members, list(allowed)) & (sizes[holders] > 0)
     holders, members, chosen = holders[is_open], members[is_open], list[int]()
     while len(members) and sizes.sum() > work:
-        if _MEMBER_WORK * len(members) * len(chosen) > work:
+        if costs.ARRAY_WORK * len(members) * len(chosen) > work:
             return [*chosen, *np.unique(members).tolist()]
         chosen.append(variable := int(np.bincount(members, sizes[holders]).argmax()))
         sizes[holders[members == variable]] /= problem.cards[variable]

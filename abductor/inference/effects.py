@@ -22,7 +22,6 @@ CERTAIN = 50.0
 
 _ROUNDING = 1e-13  # A difference of probabilities below this is 0.
 _CACHED_ENTRIES = 2**18  # The arrays of one step should stay in the processor's cache.
-_RUN_WORK = 1e8  # Events are reported in runs of this much work, so that a stop loses little.
 
 
 class EffectScorer:
@@ -146,7 +145,7 @@ def _tails(
     if costs.CLIQUE_WORK * cliques.work > budget.seconds_left * WORK_PER_SECOND:
         raise Stopped("time")
     tree = Tree(problem.tables, cliques.order, budget)
-    run = int(min(budget.scratch_entries / offsets[-1], _RUN_WORK / tree.work)) + 1
+    run = int(min(budget.scratch_entries / offsets[-1], costs.REPORTED_WORK / tree.work)) + 1
     cases, log_evidence = [None, *events], 0.0  # The first case is the evidence alone.
     for start in range(0, len(cases), run):
         some = cases[start : start + run]

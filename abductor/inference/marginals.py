@@ -19,9 +19,7 @@ from abductor.model.table import Scope
 type Marginals = dict[int, Floats]
 """P(state | evidence) by variable, as (states, cases)."""
 
-_QUICK_PLANNING = 2e6  # The work of a first plan, which only has to tell cheap from dear.
 _MOST_CASES = 2048  # In one block.
-_PASSES = 4  # The way up and down costs about as much as this many passes up.
 
 
 def marginals(network: Network, weights: Weights, wanted: Scope, budget: Budget) -> Marginals:
@@ -130,21 +128,30 @@ class _Pass:
             self._problem = shared_problem(network, weights, wanted)
             self._planner = Planner(self._problem.tables, self._problem.hint)
         else:
-            self._problem, self._planner = planned(prune(network, weights, wanted), _PASSES)
+            self._problem, self._planner = planned(
+                prune(network, weights, wanted), costs.MARGINAL_PASSES
+            )
         self._weights, self._budget, self.wanted = weights, budget, wanted
-        self.work = self._planner.improve(budget, _QUICK_PLANNING, _PASSES).work
+        self.work = self._planner.improve(budget, costs.QUICK_PLANNING, costs.MARGINAL_PASSES).work
         """The entries of its cliques."""
         self.overhead = costs.CALL_WORK + 4 * costs.OPERATION_WORK * self._problem.size
 
     def obstacle(self, is_final: bool) -> Stopped | None:
         """Return the limit that rules it out, if one does. A final word is worth more planning."""
         budget = self._budget
-        self.work = self._planner.improve(budget, uses=_PASSES).work if is_final else self.work
+        self.work = (
+            self._planner.improve(budget, uses=costs.MARGINAL_PASSES).work
+            if is_final
+            else self.work
+        )
         try:
             budget.reserve(
                 self._planner.best.sizes.max(initial=0) / 8 if self.work < 1e30 else self.work
             )
-            if _PASSES * costs.CLIQUE_WORK * self.work > budget.seconds_left * WORK_PER_SECOND:
+            if (
+                costs.MARGINAL_PASSES * costs.CLIQUE_WORK * self.work
+                > budget.seconds_left * WORK_PER_SECOND
+            ):
                 return Stopped("time")
             budget.reserve(self._tree[0].stored)
         except Stopped as stop:

@@ -14,7 +14,6 @@ from abductor.model.budget import WORK_PER_SECOND, Budget
 FIRST, LAST, GIVEN = range(3)
 """The stages of an order. A variable that is given is not eliminated at all."""
 
-_OUT_OF_REACH = 1e13  # More planning will not bring a tree of this much work within any memory.
 _HOPELESS = 1e100  # A table this large makes the rest of an order a formality.
 
 
@@ -43,7 +42,7 @@ class Planner:
         least_try = costs.CALL_WORK + costs.OPERATION_WORK * len(self.best.order)
         if self.best.work == math.inf and not self._tries:
             self._replan(budget)
-        while self.best.work < (math.inf if self._tries < 2 else _OUT_OF_REACH):
+        while self.best.work < (math.inf if self._tries < 2 else costs.OUT_OF_REACH):
             allowed = min(uses * costs.CLIQUE_WORK * self.best.work / 2, most_work)
             is_exhausted = self._tries - self._tries_at_gain > 2 * len(self.best.order)
             in_vain = self._spent - 1.5 * self._spent_at_gain

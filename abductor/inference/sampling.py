@@ -9,6 +9,7 @@ import numpy as np
 
 from abductor.core import pruning, sampling
 from abductor.core.arrays import Tables, ints
+from abductor.inference import costs
 from abductor.inference.chains import chains
 from abductor.inference.order import Planner
 from abductor.inference.problem import Problem, Weights, dense, ranks_within
@@ -24,7 +25,6 @@ type Preferences = Mapping[int, Bools]
 _FIRST_LIMIT = 2**10
 _LIMIT_GROWTH = 16
 _WIDE_ROWS = 2048
-_CHEAP_WORK, _MOST_WORK = 3e7, 2e9
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -69,12 +69,12 @@ def samplers(problem: Problem, weights: Weights, budget: Budget) -> Iterator[Sam
     limit: float = min(_FIRST_LIMIT, budget.scratch_entries)
     for rung in itertools.count():
         cliques = planner.improve(budget, most_work=limit * problem.size)
-        if cliques.work < _CHEAP_WORK and budget.fits(4 * cliques.work):
+        if cliques.work < costs.CHEAP_SAMPLER_WORK and budget.fits(4 * cliques.work):
             limit = math.inf
         tree = Tree(problem.tables, cliques.order, budget, limit=limit, is_merged=False)
         messages = [m for m in tree.program.messages() if tree.program.bucket_of(m)[1] >= 0]
         tree.program.keep(messages)
-        if rung and (tree.work > _MOST_WORK or not budget.fits(4 * tree.stored)):
+        if rung and (tree.work > costs.MOST_SAMPLER_WORK or not budget.fits(4 * tree.stored)):
             return
         sampler = Sampler(
             problem, _in_logs(tree, messages, budget), cliques.order[::-1].copy(), budget

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from abductor.inference import costs
 from abductor.inference.constraints import Constraints
 from abductor.inference.problem import Problem, prune
 from abductor.inference.ranking import Ranking
@@ -17,7 +18,6 @@ from abductor.search.instance import Instance, Move, Solve
 from abductor.search.strategy import search
 
 _CANDIDATES = 8  # Without a distance, the runners-up of one rank are often the next ranks.
-_FILLING_SHARE = 0.25  # Of the time: the last part goes to ranks below one that is unproved.
 
 
 def filtered(
@@ -98,7 +98,9 @@ class _Greedy:
         budget, later = self._instance.budget, (self._room - 1) / self._ranking.k
         is_short = len(self._open.scores) < self._room
         return (
-            is_short and later > 0 and budget.seconds_left < _FILLING_SHARE * later * budget.seconds
+            is_short
+            and later > 0
+            and budget.seconds_left < costs.FILLING_SHARE * later * budget.seconds
         )
 
     def _list_doubtful(self) -> None:

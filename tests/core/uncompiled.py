@@ -14,7 +14,9 @@ import pytest
 import abductor
 from abductor.model.compiled import IS_COMPILED
 from tests.core import test_kernel, test_odd_input, test_ordering, test_pruning
+from tests.engine import test_solver
 from tests.genetic import test_methods, test_tree_ga
+from tests.search import test_noisy_search
 from tests.search.regimes import REGIMES, draw, solved
 from tests.support import assert_right
 
@@ -69,6 +71,12 @@ def run_properties():
         test_pruning.test_zeros_leave_the_states_that_plain_arc_consistency_does(seed)
         test_odd_input.test_extreme_numbers_single_states_and_empty_scopes(seed)
         test_tree_ga.test_crossover_gives_the_best_of_all_children(seed)
+    test_noisy_search.SEEDS = 12
+    test_noisy_search.test_every_pass_gives_true_scores_and_a_true_bound_and_a_wide_one_proves(
+        False
+    )
+    test_noisy_search.test_the_frontier_holds_the_probability_of_the_evidence_and_closes_on_it()
+    test_solver.test_a_block_gives_each_case_its_own_answer("tree walk")
     test_kernel.test_a_large_product_of_two_tables_is_an_einsum(3)
     for seed in range(3):
         test_ordering.test_every_plan_is_an_order_with_its_own_cliques(seed)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abductor.inference import costs
 from abductor.inference.effects import CERTAIN, EffectScorer
 from abductor.inference.evaluator import Evaluator
 from abductor.inference.problem import Effect, NoisyParts, Problem, ranks_within
@@ -17,7 +18,6 @@ from abductor.model.noisy import NoisyMax
 from abductor.model.table import Table, flattened, one_by_one
 
 _NEARLY_ZERO = 1e-12  # Beside the largest entry: stands for a zero that would leave no bound.
-_STATE_WORK = 10  # For each state of a row that is built and narrowed.
 
 
 class Intermediates(NamedTuple):
@@ -134,7 +134,9 @@ class Causes:
 
     def _coupled_rest(self, present: Bools) -> Floats:
         rows, evaluator = self.rows(present), self._evaluator
-        self.work += evaluator.call_work + len(rows) * evaluator.row_work + _STATE_WORK * rows.size
+        self.work += (
+            evaluator.call_work + len(rows) * evaluator.row_work + costs.ARRAY_WORK * rows.size
+        )
         rest = self._log_weight + evaluator.score(self._plain.narrow(rows))
         return np.asarray(rest + self._soft_scorer.score(rows) if self._soft else rest)
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from abductor.inference import costs
 from abductor.model.arrays import Bools, Floats
 from abductor.model.budget import Budget
 from abductor.model.result import TIE
@@ -12,7 +13,6 @@ from abductor.search.noisy.listing import Listing
 
 _PENALTY = 1e4  # In nats, for each step by which a counter falls short.
 _LEAST_HAZARD = 1e-30  # So that explaining one of several findings without a leak is progress.
-_HAZARD_WORK, _CALL_WORK = 30, 100_000  # Of one step: for each cause and finding, and for NumPy.
 
 
 def climb(causes: Causes, listing: Listing, count: int, budget: Budget) -> None:
@@ -55,7 +55,7 @@ def _neighbours(
         states = np.where(present, causes.defaults[causes.columns], causes.states)
         changes = causes.effects.changes(causes.rows(present[None])[0], causes.most_states)
         guesses += changes[causes.columns, states]
-    listing.work += _HAZARD_WORK * causes.hazards.size + _CALL_WORK
+    listing.work += costs.HAZARD_WORK * causes.hazards.size + costs.NOISY_STEP_WORK
     moves = np.argsort(-guesses)[: min(count, budget.scratch_entries // len(present) + 1)]
     sets = present & (causes.columns != causes.columns[moves, None])
     sets[np.arange(len(moves)), moves] = ~present[moves]

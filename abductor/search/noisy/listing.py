@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from abductor.inference import costs
 from abductor.inference.evaluator import Evaluator
 from abductor.inference.ranking import as_bytes
 from abductor.model.arrays import Bools, Floats, Ints
@@ -15,8 +16,6 @@ from abductor.search.noisy.causes import Causes
 from abductor.search.noisy.tangents import Room
 
 _SHORT = 200  # A list of up to this many ranks takes each offer at once.
-_EFFECT_WORK = 15  # For each hazard of the explained effects, in scoring one row.
-_CALL_WORK = 30_000  # For the NumPy calls that vary one effect.
 
 
 class Listing:
@@ -109,7 +108,7 @@ class Listing:
         causes, ranking = self._causes, self._ranking
         assert causes.effects
         self._instance.budget.check()
-        self.work += _EFFECT_WORK * causes.effects.row_work
+        self.work += costs.LINK_WORK * causes.effects.row_work
         logs = causes.effects.log_weighted(row[None])[0]
         best, bound = logs.max(axis=1), bound + logs.max(axis=1).sum()
         if not self.keep(np.array([bound]))[0]:
@@ -130,7 +129,7 @@ class Listing:
             rows, scores = rows[kept // losses.shape[1]], options[kept]
             rows[:, causes.effect_columns[effect]] = kept % losses.shape[1]
             self._instance.budget.check()
-            self.work += _CALL_WORK + rows.size
+            self.work += costs.CALL_WORK + rows.size
         self._hold(rows, scores)
 
     def _hold(self, rows: Ints, scores: Floats) -> None:

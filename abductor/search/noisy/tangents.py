@@ -12,15 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abductor.core.links import OpenLinks
+from abductor.inference import costs
 from abductor.model.arrays import Bools, Floats, Ints
-from abductor.search.noisy.branching import Branches, ranges
+from abductor.search.noisy.branching import Branches
 from abductor.search.noisy.causes import Causes, Intermediates, log_odds, log_present
 
 _LEAST_ANCHOR, _MOST_ANCHOR = 1e-30, 500.0  # Between them, a tangent's slope is a normal float.
 _STEP, _MOMENTUM = 0.15, 0.7  # On the logarithms of the anchors, which span many orders of size.
 _SOFTNESS = 0.3  # In nats: the steps follow a maximum that is rounded off by about this.
 _PRICED_SOFTNESS = 0.1  # A price brings hundreds of cheap causes close to being held.
-_LINK_WORK, _CALL_WORK = 15, 50_000  # Of one step.
 
 
 class Room(NamedTuple):
@@ -34,18 +35,14 @@ class Links:
     """The positive entries of a matrix of hazards, (causes, nodes)."""
 
     def __init__(self, hazards: Floats) -> None:
-        of_cause, self._nodes = (hazards > 0).nonzero()
-        self._hazards, self._width = hazards[of_cause, self._nodes], hazards.shape[1]
-        self._counts = np.bincount(of_cause, minlength=len(hazards))
-        self._firsts = self._counts.cumsum() - self._counts
+        of_cause, nodes = (hazards > 0).nonzero()
+        self._starts, self._width = of_cause.searchsorted(range(len(hazards) + 1)), hazards.shape[1]
+        self._nodes, self._hazards = nodes.copy(), hazards[of_cause, nodes]
 
-    def of(self, branches: Branches) -> tuple[Ints, Ints, Floats]:
-        """For each link of an open cause: the cause's place in `branches.open`, the node's place
-        in a flat array of (branches, nodes), and the hazard that it adds."""
-        sizes = self._counts[branches.open]
-        links = ranges(self._firsts[branches.open], sizes)
-        cells = (branches.owners * self._width).repeat(sizes) + self._nodes[links]
-        return np.arange(len(sizes)).repeat(sizes), cells, self._hazards[links]
+    def of(self, branches: Branches) -> OpenLinks:
+        """Return the links of the open causes. Cells number a flat array of (branches, nodes)."""
+        causes, cells = np.ascontiguousarray(branches.open), branches.owners * self._width
+        return OpenLinks(self._starts, self._nodes, self._hazards, causes, cells)
 
 
 class _Relay:
@@ -60,7 +57,7 @@ class _Relay:
         number[nodes.causes] = range(len(nodes.causes))
         self._at = np.flatnonzero(number[branches.open] >= 0)
         self._own = (branches.owners * len(nodes.causes) + number[branches.open])[self._at]
-        self._sources, self._cells, self._added = links.of(branches)
+        self._sources, self._cells, self._added = links.of(branches).arrays()
         hazards = nodes.totals(branches.present).ravel()
         self._before = log_odds(hazards)
         self._after = log_odds(hazards[self._cells] + self._added)
@@ -100,14 +97,13 @@ class Tangents:
         steps *= bool(count)
         hazards = self._causes.total_hazards(branches.present)
         gains = self._causes.gains_of(branches.present, owners, branches.open)
-        sources, cells, added = self.links.of(branches)
-        reached = log_present(hazards.take(cells) + added)
+        links = self.links.of(branches)
         is_summed = self._is_summed[branches.open]
         relay = self._relay(branches) if self._relay else None
         softness = _PRICED_SOFTNESS if room else _SOFTNESS
         has_sums, sharpness = is_summed.any(), np.where(is_summed, 0.5, 0.5 / softness)
-        entries = len(cells) + 2 * (len(gains) + hazards.size) + (4 * relay.size if relay else 0)
-        self.work += (steps + 2) * (_LINK_WORK * entries + _CALL_WORK)
+        entries = len(links) + 2 * (len(gains) + hazards.size) + (4 * relay.size if relay else 0)
+        self.work += (steps + 2) * (costs.LINK_WORK * entries + costs.NOISY_STEP_WORK)
 
         least = hazards.clip(_LEAST_ANCHOR, _MOST_ANCHOR)
         anchors, speed = np.maximum(branches.anchors, least), np.zeros_like(hazards)
@@ -117,10 +113,8 @@ class Tangents:
         best = branches._replace(bounds=np.full(count, math.inf))
         for step in range(steps + 1):
             slopes, gaps = 1 / np.expm1(anchors), anchors - hazards
-            levels, own_gaps = log_present(anchors) - slopes * gaps, gaps.take(cells)
-            along, beyond = slopes.take(cells) * added, reached - levels.take(cells)
-            rises = np.where(added < own_gaps, along, beyond)
-            margins = gains + np.bincount(sources, rises, len(gains))
+            levels = log_present(anchors) - slopes * gaps
+            margins = gains + links.rises(*map(np.ravel, (hazards, gaps, slopes, levels)))
             margins = relay.margins(margins) if relay else margins
             bounds = branches.rests + levels.sum(axis=1)
             if room:
@@ -142,11 +136,11 @@ class Tangents:
                 held = 0.5 + 0.5 * np.tanh(sharpness * margins)
                 if relay:
                     relay.hold(held)
-                closed = held.take(sources) * added / np.maximum(added, own_gaps)
-                cover = np.bincount(cells, closed, hazards.size).reshape(hazards.shape)
+                cover = links.cover(held, gaps.ravel()).reshape(hazards.shape)
                 speed = _MOMENTUM * speed + _STEP * np.log(cover.clip(0.2, 5))
                 anchors = (anchors * np.exp(speed)).clip(least, _MOST_ANCHOR)
         if not hazards.all():
+            sources, cells, _ = links.arrays()
             is_bare = hazards == 0  # A finding with no leak, which no cause explains yet.
             is_linked = np.bincount(cells, minlength=hazards.size).reshape(hazards.shape) > 0
             best.bounds[(is_bare & ~is_linked).any(axis=1)] = -math.inf
