@@ -26,23 +26,28 @@ class OpenLinks:
     cells: Ints
     added: Floats
     """The hazard that each link adds to its cell."""
+    chances: Floats
+    """The same as the probability that the link acts."""
     reached: Floats
     """The score of the cell with that link alone added, or 1 until that is needed."""
 
     def __init__(
-        self, starts: Ints, nodes: Ints, hazards: Floats, causes: Ints, first_cells: Ints
+        self, starts: Ints, nodes: Ints, strengths: Floats, causes: Ints, first_cells: Ints
     ) -> None:
-        """The links of cause c begin at `starts[c]` in `nodes` and `hazards`."""
+        """The links of cause c begin at `starts[c]`. Each has a node, and two `strengths`: its
+        hazard and its chance."""
         self.ends = np.empty(len(causes), np.int64)
         end: Int = 0
         for at in range(len(causes)):
             end += starts[causes[at] + 1] - starts[causes[at]]
             self.ends[at] = end
-        self.cells, self.added, self.reached = np.empty(end, np.int64), np.empty(end), np.ones(end)
+        self.cells, self.reached = np.empty(end, np.int64), np.ones(end)
+        self.added, self.chances = np.empty((2, end))
         end = 0
         for at in range(len(causes)):
             for link in range(starts[causes[at]], starts[causes[at] + 1]):
-                self.cells[end], self.added[end] = first_cells[at] + nodes[link], hazards[link]
+                self.cells[end] = first_cells[at] + nodes[link]
+                self.added[end], self.chances[end] = strengths[2 * link], strengths[2 * link + 1]
                 end += 1
 
     def __len__(self) -> int:
@@ -53,8 +58,11 @@ class OpenLinks:
         sources = np.arange(len(self.ends)).repeat(np.diff(self.ends, prepend=0))
         return sources, np.asarray(self.cells), np.asarray(self.added)
 
-    def rises(self, hazards: Floats, gaps: Floats, slopes: Floats, levels: Floats) -> Floats:
-        """Return what each cause adds to its cells: along the tangent, or on the curve past it."""
+    def rises(self, chances: Floats, gaps: Floats, slopes: Floats, levels: Floats) -> Floats:
+        """Return what each cause adds to its cells: along the tangent, or on the curve past it.
+
+        `chances` holds the probability of each cell's finding without the open causes.
+        """
         rises: Floats = np.zeros(len(self.ends))
         start: Int = 0
         for cause in range(len(self.ends)):
@@ -64,7 +72,8 @@ class OpenLinks:
                     rises[cause] += slopes[cell] * added
                     continue
                 if self.reached[link] == 1:
-                    self.reached[link] = math.log(-math.expm1(-hazards[cell] - added))
+                    chance = chances[cell] + (1 - chances[cell]) * self.chances[link]
+                    self.reached[link] = math.log(chance)
                 rises[cause] += self.reached[link] - levels[cell]
             start = self.ends[cause]
         return np.asarray(rises)

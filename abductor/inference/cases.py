@@ -38,14 +38,16 @@ def in_runs(
 ) -> Iterator[Problem]:
     """Yield the problem with the findings of one run of cases after another, which are the states
     of its last variable. A case takes `entries`. Without varied weights, there is one case."""
-    parts = [each[problem.states_of(variable)].T for variable, each in varied(weights).items()]
-    variables, count = np.array([*varied(weights)], np.int64), len(parts[0]) if parts else 1
+    parts = [each[problem.states_of(variable)] for variable, each in varied(weights).items()]
+    matrix = np.concatenate(parts) if parts else np.ones((0, 1))
+    owners = np.array([*varied(weights)], np.int64).repeat([len(part) for part in parts])
     room = min(costs.CACHED_ENTRIES, 2 * budget.scratch_entries)
     run = int(min(room / (entries + 1) + 1, _MOST_CASES))
-    for start in range(0, count, run):
+    for start in range(0, matrix.shape[1], run):
         budget.check()
-        some = [part[start : start + run] for part in parts]
-        tables = _with_cases(problem.tables, variables, some, min(run, count - start))
+        some = matrix[:, start : start + run]
+        is_weighed = np.isin(owners, owners[(some != 1).any(axis=1)])
+        tables = _with_cases(problem.tables, owners[is_weighed], some[is_weighed])
         yield Problem(problem.network, tables, (*problem.explain, len(problem.cards)), problem.hint)
 
 
@@ -58,10 +60,14 @@ def log_sums(problem: Problem, weights: Weights, tree: Tree, budget: Budget) -> 
     return np.concatenate(logs)
 
 
-def _with_cases(tables: Tables, variables: Ints, weights: list[Floats], count: int) -> Tables:
-    """Return the tables with one for each of `variables`, whose weights are (cases, states)."""
+def _with_cases(tables: Tables, owners: Ints, weights: Floats) -> Tables:
+    """Return the tables with more for `weights`, which are (states, cases).
+
+    `owners` names the variable of each of those states.
+    """
+    variables, count = owners[np.diff(owners, prepend=-1) != 0], weights.shape[1]
     cards, case = np.append(tables.cards, count), len(tables.cards)
-    scopes = np.column_stack([ints(len(variables), case), variables])
+    scopes = np.column_stack([variables, ints(len(variables), case)])
     is_axis, sizes = cards[scopes] > 1, count * cards[variables]
     return Tables(
         cards,
@@ -70,6 +76,6 @@ def _with_cases(tables: Tables, variables: Ints, weights: list[Floats], count: i
         np.append(tables.scope_starts, len(tables.scopes) + is_axis.sum(axis=1).cumsum()),
         np.append(tables.scopes, scopes[is_axis]),
         np.append(tables.value_starts, len(tables.values) + sizes.cumsum()),
-        np.concatenate([tables.values, *weights], axis=None, dtype=float),
+        np.append(tables.values, weights),
         np.append(tables.in_logs, ints(len(variables))),
     )

@@ -106,8 +106,8 @@ def _lows(causes: Causes, tangents: Tangents, branches: Branches) -> Floats:
     own: Floats = branches.rests + levels.sum(axis=1)
     if causes.is_coupled or not causes.is_exact:
         return own if causes.is_exact else np.full(len(own), -math.inf)
-    no_gaps = np.zeros(hazards.size)
-    rises = tangents.links.of(branches).rises(hazards.ravel(), no_gaps, no_gaps, levels.ravel())
+    no_gaps, chances = np.zeros(hazards.size), -np.expm1(-hazards.ravel())
+    rises = tangents.links.of(branches).rises(chances, no_gaps, no_gaps, levels.ravel())
     odds = np.exp(causes.gains[branches.open].clip(max=CERTAIN))
     by_variable = np.zeros((len(own), len(causes.variables)))
     np.add.at(by_variable, (branches.owners, causes.columns[branches.open]), odds)

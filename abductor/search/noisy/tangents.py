@@ -37,12 +37,13 @@ class Links:
     def __init__(self, hazards: Floats) -> None:
         of_cause, nodes = (hazards > 0).nonzero()
         self._starts, self._width = of_cause.searchsorted(range(len(hazards) + 1)), hazards.shape[1]
-        self._nodes, self._hazards = nodes.copy(), hazards[of_cause, nodes]
+        self._nodes, added = nodes.copy(), hazards[of_cause, nodes]
+        self._strengths = np.column_stack([added, -np.expm1(-added)]).ravel()
 
     def of(self, branches: Branches) -> OpenLinks:
         """Return the links of the open causes. Cells number a flat array of (branches, nodes)."""
         causes, cells = np.ascontiguousarray(branches.open), branches.owners * self._width
-        return OpenLinks(self._starts, self._nodes, self._hazards, causes, cells)
+        return OpenLinks(self._starts, self._nodes, self._strengths, causes, cells)
 
 
 class _Relay:
@@ -97,7 +98,7 @@ class Tangents:
         steps *= bool(count)
         hazards = self._causes.total_hazards(branches.present)
         gains = self._causes.gains_of(branches.present, owners, branches.open)
-        links = self.links.of(branches)
+        links, chances = self.links.of(branches), -np.expm1(-hazards)
         is_summed = self._is_summed[branches.open]
         relay = self._relay(branches) if self._relay else None
         softness = _PRICED_SOFTNESS if room else _SOFTNESS
@@ -114,7 +115,7 @@ class Tangents:
         for step in range(steps + 1):
             slopes, gaps = 1 / np.expm1(anchors), anchors - hazards
             levels = log_present(anchors) - slopes * gaps
-            margins = gains + links.rises(*map(np.ravel, (hazards, gaps, slopes, levels)))
+            margins = gains + links.rises(*map(np.ravel, (chances, gaps, slopes, levels)))
             margins = relay.margins(margins) if relay else margins
             bounds = branches.rests + levels.sum(axis=1)
             if room:
