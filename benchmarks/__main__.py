@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-RELEASE = "7670e7e"  # Version 0.1.0.
+RELEASE = "7aa5dc0"  # Version 0.2.0.
 
 # Each benchmark, with the options that it takes.
 BENCHMARKS = {
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "diagnosis": ("suite", "seed"),
     "filters": ("suite", "seed"),
     "batches": ("suite", "seed", "release"),
+    "genetic_release": ("seed", "release"),
     "tables": (),
     "cases": (),
     "overheads": (),

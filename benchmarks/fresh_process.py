@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 import abductor
 from benchmarks.workloads import Workload, load
 
@@ -64,11 +66,19 @@ def ours(work: Workload, **options) -> Answer:
     return Answer(seconds, result.log_joints.tolist(), is_proved, result.log_evidence)
 
 
-def seconds_a_case(path: Path, explain, k, cases, is_compiled: bool) -> tuple[float, list[float]]:
+def genetic_runs(work: Workload, method: str, seeds: range, evaluations: int) -> list[tuple]:
+    """For each seed, the seconds and the logarithm of the mass that was found."""
+    network, runs = load(work.path), []
+    options = {"method": method, "max_evaluations": evaluations, "joint_only": True}
+    for seed in seeds:
+        start = time.perf_counter()
+        result = abductor.kmpe(network, work.evidence, work.explain, work.k, seed=seed, **options)
+        runs.append((time.perf_counter() - start, np.logaddexp.reduce(result.log_joints)))
+    return runs
+
+
+def seconds_a_case(path: Path, explain, k, cases) -> tuple[float, list[float]]:
     network = load(path)
     start = time.perf_counter()
-    if is_compiled:
-        results = list(map(abductor.compile(network, explain, k), cases))
-    else:
-        results = [abductor.kmpe(network, case, explain, k) for case in cases]
+    results = list(map(abductor.compile(network, explain, k), cases))
     return (time.perf_counter() - start) / len(cases), [r.log_joints[-1] for r in results]

@@ -95,13 +95,18 @@ def field_partial(options: argparse.Namespace) -> None:
     table("Competitions, partial", works)
 
 
+def wide(options: argparse.Namespace) -> None:
+    table("Competitions, too wide for a tree", workloads.chosen(options, workloads.of_wide))
+
+
 def release(options: argparse.Namespace) -> None:
     works = workloads.chosen(options) + workloads.chosen(options, workloads.of_field)
     table("Beside another checkout", works, ours, checkout=options.release)
 
 
 PARTS = {
-    part.__name__: part for part in (total, partial, twelve, field_total, field_partial, release)
+    part.__name__: part
+    for part in (total, partial, twelve, field_total, field_partial, wide, release)
 }
 
 
@@ -110,7 +115,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--release", type=Path, help="a checkout for the part of that name")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}")
     options = parser.parse_args(arguments)
-    field = ["field_total", "field_partial"] if options.suite else []
+    field = ["field_total", "field_partial", "wide"] if options.suite else []
     for name in options.parts or ["total", "partial", "twelve", *field]:
         PARTS[name](options)
 

@@ -1,4 +1,4 @@
-"""A compiled solver beside a loop over `kmpe`, one case at a time, in a new process each.
+"""A compiled solver beside that of another checkout, one case at a time, in a new process each.
 
 python -m benchmarks.solver [--release FOLDER] [--seed N]
 """
@@ -12,17 +12,17 @@ from benchmarks import workloads
 from benchmarks.fresh_process import call, seconds_a_case
 
 NETWORKS = "alarm", "insurance", "hailfinder", "hepar2", "win95pts"
-CASES, FINDINGS, K = 1000, 8, 3
+CASES, FINDINGS, K = 400, 8, 3
 
 
 def main() -> None:
     parser = workloads.parser(__doc__)
-    parser.add_argument("--release", type=Path, help="take kmpe from this checkout")
+    parser.add_argument("--release", type=Path, help="the other checkout")
     options = parser.parse_args()
     for blanks in 0, 0.4:
         print(
             f"\n{blanks:.0%} of the findings blank\n"
-            f"{'':22}{'compiled':>10}{'kmpe':>10}{'ratio':>8}{'distinct':>10}"
+            f"{'':22}{'ours':>10}{'theirs':>10}{'ratio':>8}{'distinct':>10}"
         )
         ratios = []
         for name in NETWORKS:
@@ -46,9 +46,9 @@ def main() -> None:
                 explain = count and [
                     variables[v].name for v in rng.permutation(order[FINDINGS:])[:count]
                 ]
-                ours, scores = call(seconds_a_case, path, explain, K, cases, True)
+                ours, scores = call(seconds_a_case, path, explain, K, cases)
                 theirs, others = call(
-                    seconds_a_case, path, explain, K, cases, False, checkout=options.release
+                    seconds_a_case, path, explain, K, cases, checkout=options.release
                 )
                 np.testing.assert_allclose(scores, others, atol=1e-8)
                 ratios.append(theirs / ours)

@@ -89,6 +89,17 @@ def of_field(folder: Path) -> Iterator[Workload]:
         yield Workload(query["id"], path, evidence, explain, 1, [query["log_joint"]])
 
 
+def of_wide(folder: Path) -> Iterator[Workload]:
+    for query in json.loads((folder / "wide.json").read_text()):
+        path = folder / "wide" / query["network"]
+        numbers = path.with_suffix(".evid").read_text().split()
+        pairs = numbers[2 - len(numbers) % 2 :]  # After the count, and any count of samples.
+        evidence, explain = dict(zip(pairs[::2], pairs[1::2], strict=True)), None
+        if query["task"] == "partial":
+            explain = path.with_suffix(".query").read_text().split()[1:]
+        yield Workload(query["id"], path, evidence, explain, 1, [query["log_joint"]])
+
+
 def redrawn(work: Workload, seed: int) -> Workload:
     """The same case, with as many other variables to explain."""
     hidden = [v.name for v in load(work.path).variables if v.name not in work.evidence]
