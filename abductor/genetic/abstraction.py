@@ -25,6 +25,9 @@ class Grouping:
         distinct, self.group_of = np.unique(labels, return_inverse=True)
         self.count = len(distinct)
         self._names = [(names or {}).get(label) for label in distinct.tolist()]
+        self.sizes = np.bincount(self.group_of)[self.group_of]
+        """For each state, how many its group has."""
+        self._key = self.group_of.tobytes()
         self._members = self.group_of.argsort(kind="stable")
         self._starts = self.group_of[self._members].searchsorted(np.arange(self.count))
 
@@ -34,7 +37,7 @@ class Grouping:
         return cls(np.arange(card) >> min(level, max((card - 1).bit_length() - 1, 0)))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Grouping) and np.array_equal(self.group_of, other.group_of)
+        return isinstance(other, Grouping) and self._key == other._key
 
     @property
     def is_ground(self) -> bool:
@@ -45,8 +48,10 @@ class Grouping:
         return np.add.reduceat(table.take(self._members, axis), self._starts, axis)
 
     def merged(self, variable: Variable) -> Variable:
-        groups = zip(self._names, np.split(self._members, self._starts[1:]), strict=True)
-        states = [name or "+".join([variable.states[s] for s in group]) for name, group in groups]
+        members: list[list[str]] = [[] for _ in self._names]
+        for state, group in zip(variable.states, self.group_of.tolist(), strict=True):
+            members[group].append(state)
+        states = [name or "+".join(some) for name, some in zip(self._names, members, strict=True)]
         return Variable(variable.name, tuple(states))
 
 
@@ -83,11 +88,10 @@ def _shares(factor: Factor | NoisyMax, grouping: Grouping, kept: Scope) -> Float
     """
     others = tuple(axis for axis, variable in enumerate(factor.scope) if variable not in kept)
 
-    def within_groups(table: Floats, otherwise: float) -> Floats:
-        totals = grouping.summed(table).take(grouping.group_of, -1)
-        shares = np.full(table.shape, otherwise)
-        np.divide(table, totals, out=shares, where=totals > 0)
-        return shares
+    def totals_of(table: Floats) -> Floats:
+        return grouping.summed(table).take(grouping.group_of, -1)
 
-    votes = within_groups(within_groups(factor.table, 0.0).sum(axis=others), 1.0)
-    return within_groups(votes, 0.0)
+    totals = totals_of(factor.table)
+    votes = (factor.table / (totals + (totals == 0))).sum(axis=others)
+    totals = totals_of(votes)
+    return np.asarray(np.where(totals > 0, votes, 1) / np.where(totals > 0, totals, grouping.sizes))

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from abductor.genetic.population import Genome, Population, firsts_by_key
+from abductor.core.breeding import Record
+from abductor.genetic.population import Genome, Population, as_genes
 from abductor.inference.evaluator import evaluator_for
 from abductor.inference.problem import Problem
 from abductor.inference.ranking import Ranking
@@ -35,7 +36,7 @@ class Archive:
         self.budget = budget
         self._ranking, self._is_ground, self._revision = ranking, is_ground, ranking.revision
         self._max_evaluations, self._idle = max_evaluations or math.inf, 0
-        self._record = _Record(min(budget.memory / 256, _MOST_REMEMBERED))
+        self._record = Record(int(min(budget.memory / 256, _MOST_REMEMBERED)))
         # Where keys are hashes, a collision skips an individual. It never lists a wrong score.
         self._key_weights = (
             self.genome.space // self.genome.cards.cumprod()
@@ -46,7 +47,7 @@ class Archive:
     @property
     def is_exhausted(self) -> bool:
         """Whether every individual has been scored."""
-        return self._record.size == self.genome.space
+        return len(self._record) == self.genome.space
 
     @property
     def is_spent(self) -> bool:
@@ -65,8 +66,7 @@ class Archive:
 
     def reserve(self, population: int) -> None:
         """Refuse a population that would not fit, with its parents and its selection."""
-        gene_bytes = self.problem.network.state_dtype.itemsize
-        self.budget.reserve(population * (len(self.genome) * gene_bytes / 2 + 16))
+        self.budget.reserve(population * (len(self.genome) + 16))
 
     def bred(self, count: int, make: Callable[[slice], Ints], row_entries: int = 0) -> Population:
         """`count` scored individuals. `make` supplies those at some places, a block at a time."""
@@ -81,24 +81,18 @@ class Archive:
     def score(self, states: Ints) -> Population:
         """New individuals past the last evaluation allowed count as impossible."""
         self.budget.check()
+        states = as_genes(states)
         keys = self._keys(states)
-        first = firsts_by_key(keys)
-        distinct = keys[first]
-        scores = self._record.find(distinct)
-        new = np.isnan(scores).nonzero()[0]
-        if not self.has_room_for(len(new)):
-            scores[new] = -math.inf
-            new = np.sort(new[first[new].argsort()[: self._room]])
+        scores, slots, new = self._record.enter(keys, self._room)
         work = max(_WORK_AT_ONCE, 4 * self.evaluator.call_work)
         run = int(work // self.evaluator.row_work) + 1
         for start in range(0, len(new), run):
             rows = new[start : start + run]
-            scores[rows] = self._evaluate(states[first[rows]])
-        self._record.add(distinct[new], scores[new])
+            scores[slots[rows]] = self._evaluate(states.take(rows, axis=0))
         # A ranking that has grown since may have turned away some that it would now list.
         if self._is_ground and self.is_exhausted and self._ranking.revision == self._revision:
             self._ranking.tighten(-np.inf)
-        return Population(states, scores[distinct.searchsorted(keys)], keys)
+        return Population(states, scores[slots], keys)
 
     @property
     def _room(self) -> int:
@@ -115,36 +109,3 @@ class Archive:
         else:
             self.charge(len(states))
         return scores
-
-
-class _Record:
-    """Scores by key, in sorted runs that are merged as they grow. The oldest go when it is full."""
-
-    def __init__(self, capacity: float) -> None:
-        self._capacity = capacity
-        self._runs: list[tuple[Ints, Floats]] = []
-        self.size = 0
-
-    def find(self, keys: Ints) -> Floats:
-        """NaN for a key that is not held."""
-        scores = np.full(len(keys), np.nan)
-        for held, values in self._runs:
-            places = held[:-1].searchsorted(keys)
-            np.copyto(scores, values[places], where=held[places] == keys)
-        return scores
-
-    def add(self, keys: Ints, scores: Floats) -> None:
-        """`keys` are sorted, and none of them is held."""
-        if not len(keys):
-            return
-        self.size += len(keys)
-        while self._runs and len(self._runs[-1][0]) <= min(
-            4 * len(keys) + 4096, self._capacity / 4 - len(keys)
-        ):
-            held, values = self._runs.pop()
-            keys = np.concatenate([held, keys])
-            order = keys.argsort(kind="stable")  # Which merges two sorted runs in linear time.
-            keys, scores = keys[order], np.concatenate([values, scores])[order]
-        self._runs.append((keys, scores))
-        while self.size > self._capacity:
-            self.size -= len(self._runs.pop(0)[0])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from abductor.core import breeding
 from abductor.inference.problem import Problem
 from abductor.model.arrays import Floats, Ints
 
@@ -36,8 +37,10 @@ class Population:
 
     def fittest(self, count: int) -> Population:
         """Up to `count` distinct individuals, best first. Ties go by key."""
-        rows = firsts_by_key(self.keys)
-        return self[rows[(-self.scores[rows]).argsort(kind="stable")[:count]]]
+        rows = np.lexsort([self.keys, -self.scores])
+        keys, is_first = self.keys[rows], np.ones(len(rows), bool)
+        is_first[1:] = keys[1:] != keys[:-1]
+        return self[rows[is_first][:count]]
 
     def by_fitness(self, rng: Generator, count: int) -> Ints:
         """Proportionate selection; uniform if every individual is impossible."""
@@ -48,7 +51,7 @@ class Population:
         return self.states.take(wheel.searchsorted(rng.random(count) * wheel[-1], "right"), axis=0)
 
     def at_random(self, rng: Generator, count: int) -> Ints:
-        return self.states.take(_below(len(self), rng.random(count)), axis=0)
+        return self.states.take((rng.random(count) * len(self)).astype(int), axis=0)
 
 
 class Genome:
@@ -59,7 +62,6 @@ class Genome:
         self.cards = problem.cards[maxed]
         self.space: int = math.prod(self.cards.tolist())
         """How many individuals there are."""
-        self._dtype = problem.network.state_dtype
         # Crossover keeps runs of genes together, so the string follows the junction tree.
         places = np.arange(len(problem.cards))
         places[problem.hint[::-1]] = np.arange(len(problem.hint))[::-1]
@@ -69,15 +71,12 @@ class Genome:
         return len(self.cards)
 
     def uniform(self, rng: Generator, count: int) -> Ints:
-        return rng.integers(self.cards, size=(count, len(self))).astype(self._dtype)
+        return (rng.random((count, len(self))) * self.cards).astype(np.int32)
 
     def cross(self, rng: Generator, mothers: Ints, fathers: Ints, rate: float = 1.0) -> Ints:
         """Two children of each pair, by two-point crossover with chance `rate`, else copies."""
-        genes, draws = len(self), rng.random((3, len(mothers), 1))
-        first = _below(genes + 1, draws[0])
-        second = (first + (_below(genes, draws[1]) + 1) * (draws[2] < rate)) % (genes + 1)
-        changes = (mothers ^ fathers) * ((self._loci < first) != (self._loci < second))
-        return np.concatenate([mothers ^ changes, fathers ^ changes])
+        draws = rng.random(3 * len(mothers))
+        return breeding.crossed(as_genes(mothers), as_genes(fathers), self._loci, rate, draws)
 
     def mutate(
         self, rng: Generator, parents: Ints, rate: float | None = None, always: bool = False
@@ -87,25 +86,11 @@ class Genome:
         With `always`, an individual that this would leave as it was has one gene changed.
         """
         rate = 1 / max(len(self), 1) if rate is None else rate
-        places = rng.choice(parents.size, rng.binomial(parents.size, rate), replace=False)
-        if always and rate and len(self):
-            is_spared = np.bincount(places // len(self), minlength=len(parents)) == 0
-            firsts = is_spared.nonzero()[0] * len(self)
-            places = np.concatenate([places, firsts + _below(len(self), rng.random(len(firsts)))])
-        children, cards = parents.flatten(), self.cards[places % max(len(self), 1)]
-        steps = _below(cards - 1, rng.random(len(places))) + 1
-        children[places] = (children[places] + steps) % cards
-        return children.reshape(parents.shape)
+        count, always = rng.binomial(parents.size, rate), always and rate * len(self) > 0
+        draws = rng.random(2 * (count + len(parents)))
+        return breeding.mutated(as_genes(parents), self.cards, count, always, draws)
 
 
-def firsts_by_key(keys: Ints) -> Ints:
-    """Return where each distinct key first occurs, in the order of the keys."""
-    order = keys.argsort(kind="stable")
-    ordered, is_first = keys[order], np.ones(len(keys), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
-    return order[is_first]
-
-
-def _below(limits: int | Ints, draws: Floats) -> Ints:
-    """Turn uniform draws into whole numbers. On small arrays `rng.integers` is far slower."""
-    return (draws * limits).astype(np.intp)
+def as_genes(states: Ints) -> Ints:
+    """Return states in the form that the compiled operators take."""
+    return np.ascontiguousarray(states, np.int32)

@@ -13,7 +13,7 @@ import pytest
 
 import abductor
 from abductor.model.compiled import IS_COMPILED
-from tests.core import test_kernel, test_odd_input, test_ordering, test_pruning
+from tests.core import test_breeding, test_kernel, test_odd_input, test_ordering, test_pruning
 from tests.engine import test_solver
 from tests.genetic import test_methods, test_tree_ga
 from tests.search import test_noisy_search
@@ -67,6 +67,8 @@ def run_properties():
         test_kernel.test_mini_buckets_bound_the_result_from_above(seed)
         test_kernel.test_cases_on_one_plan_get_what_each_gets_alone(seed)
         test_kernel.test_marginals_are_those_of_the_joint_for_one_case_and_for_several(seed)
+        test_breeding.test_a_record_is_a_dictionary(seed)
+        test_breeding.test_mutation_changes_just_so_many_genes(seed)
         test_pruning.test_pruning_simplifying_and_shuffling_keep_every_score(seed)
         test_pruning.test_zeros_leave_the_states_that_plain_arc_consistency_does(seed)
         test_odd_input.test_extreme_numbers_single_states_and_empty_scopes(seed)
