@@ -13,7 +13,7 @@ RELEASE = "7aa5dc0"  # Version 0.2.0.
 
 # Each benchmark, with the options that it takes.
 BENCHMARKS = {
-    "queries": ("suite", "seed"),
+    "queries": ("suite", "seed", "release"),
     "solver": ("seed", "release"),
     "noisy": ("suite", "seed"),
     "diagnosis": ("suite", "seed"),

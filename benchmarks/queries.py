@@ -6,6 +6,7 @@ python -m benchmarks.queries [--suite FOLDER] [--seed N] [--only REGEX] [--relea
 import argparse
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -53,6 +54,8 @@ def table(title: str, works: Sequence[Workload], *rivals, checkout=None, **optio
                 is_posterior = rival in (peers.pyagrum, peers.pgmpy)
                 shift = answer.log_evidence if is_posterior else 0
                 check(work, np.subtract(answer.log_scores, shift), theirs.log_scores)
+            if checkout and theirs and (worse := shortfall(answer, theirs.log_scores)) > 1e-6:
+                line += f" (worse by {worse:.3f})"
         if times:
             ratios.append(min(times) / answer.seconds)
             line += f"{ratios[-1]:8.2f}"
@@ -100,8 +103,12 @@ def wide(options: argparse.Namespace) -> None:
 
 
 def release(options: argparse.Namespace) -> None:
-    works = workloads.chosen(options) + workloads.chosen(options, workloads.of_field)
-    table("Beside another checkout", works, ours, checkout=options.release)
+    sources = {"bnlearn": workloads.of_suite, "Competitions": workloads.of_field}
+    for (name, source), is_partial in product(sources.items(), [True, False]):
+        works = [w for w in workloads.chosen(options, source) if bool(w.explain) == is_partial]
+        title = f"{name}, {'partial' if is_partial else 'total'}, beside another checkout"
+        if works:
+            table(title, works, ours, checkout=options.release)
 
 
 PARTS = {
@@ -116,7 +123,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}")
     options = parser.parse_args(arguments)
     field = ["field_total", "field_partial", "wide"] if options.suite else []
-    for name in options.parts or ["total", "partial", "twelve", *field]:
+    beside = ["release"] if options.release else []
+    for name in options.parts or ["total", "partial", "twelve", *field, *beside]:
         PARTS[name](options)
 
 
