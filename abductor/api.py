@@ -80,7 +80,7 @@ def compile(
     zero_rows: str | None = None,
     **options: Any,
 ) -> Solver:
-    """A solver that plans once for many cases: call it with the evidence of each.
+    """A solver for many cases with the same options: call it with the evidence of each.
 
     The options are those of `kmpe`, whose `evidence` and `likelihood` hold for every case.
 

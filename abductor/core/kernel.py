@@ -462,12 +462,12 @@ class Kernel:
             self.counters[digits + at], rest = rest % self.lengths[axis], rest // self.lengths[axis]
             self._move(bases, axis, self.counters[digits + at])
         is_plain_sum: Flag = self.input_count == 2 and self.power == 1 and not self.in_logs
-        is_plain_sum = is_plain_sum and kept == self.block
+        is_plain_sum = is_plain_sum and kept >= 4
         for _ in range(first, stop):
             target = self.starts[self.output] + column * (size + 1) + within
             for term in range(self.terms):
-                if term and is_plain_sum:
-                    self._add_products(target, bases, count, column)
+                if is_plain_sum and (term or kept < self.block):
+                    self._add_products(target, term == 0, bases, count, column)
                 else:
                     self._add_term(target, buffer, term == 0, bases, count, column)
                 for at in range(self.outer_count - 1, -1, -1):
@@ -506,13 +506,19 @@ class Kernel:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _add_products(self, target: Int, bases: Int, count: Int, column: Int) -> Void:
-        """Do the same in one loop for the commonest term: two linear inputs and no folding."""
-        block, first = self.block, self.positions[column] + self.counters[bases]
+    def _add_products(
+        self, target: Int, is_first: Flag, bases: Int, count: Int, column: Int
+    ) -> Void:
+        """Do the same without a buffer for the commonest term, a sum over two linear inputs."""
+        block, kept, first = self.block, self.kept, self.positions[column] + self.counters[bases]
         second = self.positions[count + column] + self.counters[bases + 1]
-        for entry in range(block):
-            factor = self.values[second + self.offsets[block + entry]]
-            self.values[target + entry] += self.values[first + self.offsets[entry]] * factor
+        for entry in range(kept if is_first else 0):
+            self.values[target + entry] = 0
+        for fold in range(block // kept):
+            for entry in range(kept):
+                at = fold * kept + entry
+                factor = self.values[second + self.offsets[block + at]]
+                self.values[target + entry] += self.values[first + self.offsets[at]] * factor
 
     @cython.cfunc
     @cython.nogil

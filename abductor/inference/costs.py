@@ -90,7 +90,7 @@ class Tuning:
     """An exact tree is planned further if it is within this factor of being affordable."""
     widest_tree: float = 2e9
     """From this many entries, the junction tree is too slow to walk, and mini-buckets stand in."""
-    least_slack: float = 0.3
+    least_slack: float = 0.1
     """In nats: what a variable is worth postponing for, beside the slack seen at it."""
     walks: float = 10
     """A beam goes over the tree that it walks about as often as this."""
