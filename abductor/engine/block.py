@@ -106,7 +106,7 @@ def _rankings(
     cached = replace(budget, memory=min(budget.memory, bytes_needed(2 * costs.CACHED_ENTRIES)))
     trees, width = Trees(problem, cached, settings.tuning, run=run), k + settings.tuning.spare_cases
     settled: list[Ranking | None] = [None] * len(cases)
-    bounds = Bounds(trees.first(width * len(cases)), budget, trees.slack)
+    bounds = Bounds(trees.first(), budget, trees.slack)
     for passes_left in reversed(range(costs.BLOCK_PASSES)):
         if bounds.route.has_split_sums:
             break

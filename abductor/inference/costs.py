@@ -72,10 +72,8 @@ class Tuning:
     """The largest table of the first bounds. By default it follows from the next two."""
     mini_bucket_limit: float = 2**11
     postponing_limit: float = 2**12
-    postponing_share: float = 4
+    postponing_share: float = 16
     """The first limit on a walked tree, in cliques of the mean size."""
-    first_share: float = 0.15
-    """Of the work of a first walk, what may go to tighter bounds beforehand."""
     exact_work: tuple[float, float] = 20, 4000
     """For each entry of the tables and each variable: what an exact tree may always cost."""
     limit_growth: tuple[float, float] = 8, 4
@@ -84,7 +82,7 @@ class Tuning:
     """Few mini-buckets come near the limit, however many variables there are."""
     exact_share: float = 1
     """An exact tree is used if it costs at most this many times what looser bounds may."""
-    walking_work: float = 1000
+    walking_work: float = 3000
     """For each variable, what planning a walk costs. An exact tree spares that."""
     hopeful: float = 16
     """An exact tree is planned further if it is within this factor of being affordable."""

@@ -3,7 +3,7 @@
 | Move      | What it does                       | Its work                                  |
 |-----------|------------------------------------|-------------------------------------------|
 | widen     | A pass of the beam.                | About 4 times that of the pass before.    |
-| improve   | Looks for better explanations.     | A share of the others' work.              |
+| improve   | Looks for better explanations.     | A share, while a proof is far off.        |
 | tighten   | Moves to better bounds.            | Less than the wider pass that it spares.  |
 """
 

@@ -30,7 +30,7 @@ class TreeRelaxation:
         uses = self._tuning.walks if instance.problem.has_sums else 1
         self.problem, planner = planned(instance.problem, uses)
         self._trees = Trees(self.problem, self._budget, self._tuning, planner)
-        self._collect(self._trees.first(self._ranking.k + self._tuning.spare_rows))
+        self._collect(self._trees.first())
         self.first_work = self._bounds.route.tree.work
 
     @property

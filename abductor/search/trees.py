@@ -55,18 +55,15 @@ class Trees:
         self.slack: Floats = np.zeros(len(problem.cards))
         """How far the passes have seen their bound fall at each variable."""
 
-    def first(self, width: int) -> Route:
-        """Return the route for a first pass of this width, with tables that fit in memory."""
+    def first(self) -> Route:
+        """Return the route of the first bounds, with tables that fit in memory."""
         route, tuning = self._within(self._limit), self._tuning
         while not self._budget.fits(route.tree.stored) and (self._limit > 1 or self._ordinary):
             if self._limit <= 1:
                 self._ordinary, self._limit = None, tuning.mini_bucket_limit
             self._limit /= 4
             route = self._within(self._limit)
-        if not route.is_walked or tuning.first_limit:
-            return route
-        allowance = tuning.first_share * min(width * route.row_work, tuning.first_pass_work)
-        return self.enlarged(route, allowance) or route
+        return route
 
     def enlarged(
         self, route: Route, allowance: float, must: bool = False, is_swept: bool = False
