@@ -7,8 +7,10 @@ Every index is 64 bits wide, so no offset into a large table can wrap round.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from abductor.core.hints import Floats, Ints
+type Ints = NDArray[np.integer[Any]]
+type Floats = NDArray[np.float64]
 
 # How an operation makes its output.
 LINEAR = 0  # It multiplies its inputs, in logarithms only where floats could underflow.

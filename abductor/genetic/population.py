@@ -76,7 +76,8 @@ class Genome:
     def cross(self, rng: Generator, mothers: Ints, fathers: Ints, rate: float = 1.0) -> Ints:
         """Two children of each pair, by two-point crossover with chance `rate`, else copies."""
         draws = rng.random(3 * len(mothers))
-        return breeding.crossed(as_genes(mothers), as_genes(fathers), self._loci, rate, draws)
+        mates = as_genes(mothers), as_genes(fathers)
+        return np.asarray(breeding.crossed(*mates, self._loci, rate, draws))
 
     def mutate(
         self, rng: Generator, parents: Ints, rate: float | None = None, always: bool = False
@@ -88,7 +89,7 @@ class Genome:
         rate = 1 / max(len(self), 1) if rate is None else rate
         count, always = rng.binomial(parents.size, rate), always and rate * len(self) > 0
         draws = rng.random(2 * (count + len(parents)))
-        return breeding.mutated(as_genes(parents), self.cards, count, always, draws)
+        return np.asarray(breeding.mutated(as_genes(parents), self.cards, count, always, draws))
 
 
 def as_genes(states: Ints) -> Ints:

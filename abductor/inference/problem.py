@@ -89,14 +89,14 @@ class Problem:
         """From columns for `maxed`, numbered as here, to ones for `explain` as in the network."""
         sources, firsts = self.columns[self.explained], self.tables.state_starts[self.explained]
         rows = np.ascontiguousarray(states, np.int32)
-        full = pruning.relabelled(rows, sources, firsts, self.tables.labels)
+        full: Ints = pruning.relabelled(rows, sources, firsts, self.tables.labels)
         return full.astype(self.network.state_dtype)
 
     def narrow(self, full: Ints) -> Ints:
         """The reverse of `widen`. A state that is not left becomes the first one that is."""
         sources, firsts = (self.columns[self.explained] >= 0).nonzero()[0], self.tables.state_starts
         rows = np.ascontiguousarray(full, np.int32)
-        states = pruning.relabelled(rows, sources, firsts[self.maxed], self._numbers)
+        states: Ints = pruning.relabelled(rows, sources, firsts[self.maxed], self._numbers)
         return states.astype(self.network.state_dtype)
 
     @cached_property
@@ -146,7 +146,7 @@ def dense(tables: Tables, weights: Weights) -> Floats:
     """Return a weight for each place in the list of all states, which is 1 without a finding."""
     variables = np.fromiter(weights, np.int64, len(weights))
     values = np.concatenate([np.zeros(0), *weights.values()])
-    return pruning.scattered(tables.state_starts, variables, values)
+    return np.asarray(pruning.scattered(tables.state_starts, variables, values))
 
 
 def observe(problem: Problem, weights: Floats, seed: int = 0) -> Problem:

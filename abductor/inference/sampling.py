@@ -53,7 +53,9 @@ class Sampler:
             start = tables.state_starts[variable]
             preferred[:, start : start + flags.shape[1]] = flags
         uniforms = rng.random(len(self.order) * width)
-        drawn = sampling.draw(tables, self.order, uniforms, preferred, width, self.budget.check)
+        drawn: Ints = sampling.draw(
+            tables, self.order, uniforms, preferred, width, self.budget.check
+        )
         return drawn[self.problem.maxed, :rows].T.astype(self.problem.network.state_dtype, "C")
 
 

@@ -84,10 +84,11 @@ class Columns:
         ranks = np.arange(len(owners)) - (counts.cumsum() - counts)[owners] + 1
         log_joints = np.concatenate([result.log_joints for result in results])
         log_evidence = np.array([result.log_evidence for result in results], float)
-        probabilities = np.exp(np.minimum(log_joints - log_evidence[owners], 0.0))
+        log_shares: Floats = log_joints - log_evidence.take(owners)
+        probabilities = np.exp(log_shares.clip(max=0))
         parts = np.split(probabilities, counts.cumsum()[:-1]) if counts.max() > 1 else []
         totals = np.concatenate([part.cumsum() for part in parts]) if parts else probabilities
-        arrays = [ranks, probabilities, np.minimum(totals, 1.0), log_joints]
+        arrays: list[NDArray[Any]] = [ranks, probabilities, np.minimum(totals, 1.0), log_joints]
         arrays.append(ranks <= np.array([result.proved for result in results])[owners])
         if self.has_complete:
             arrays.append(np.array([result.complete for result in results])[owners])
