@@ -219,8 +219,8 @@ def _tallies(
             yield slice(start, start + run)
 
     def is_in_state(variable: int, rows: slice) -> Floats:
-        states = np.arange(network.cards[variable])
-        return np.asarray(np.equal.outer(states, fixed[variable][rows]), float)
+        states, held = np.arange(network.cards[variable]), fixed[variable][rows]
+        return np.asarray(np.equal.outer(states, held), float)
 
     def looked_up(variable: int, rows: slice) -> Floats:
         if variable in fixed:
@@ -273,7 +273,8 @@ def _by_promise(
 
 def _table_rows(network: Network, variable: int, fixed: Mapping[int, Ints], rows: slice) -> Floats:
     """Return P(state | the parents' states in these rows), as (states, rows)."""
-    states = np.array([fixed[parent][rows] for parent in network.parents(variable)], np.intp)
+    columns = [fixed[parent][rows] for parent in network.parents(variable)]
+    states = np.array(columns, np.intp)
     return network.factors[variable].given(states.T).T
 
 

@@ -41,6 +41,7 @@ def _cutset(
         if costs.ARRAY_WORK * len(members) * len(chosen) > work:
             return [*chosen, *np.unique(members).tolist()]
         chosen.append(variable := int(np.bincount(members, sizes[holders]).argmax()))
-        sizes[holders[members == variable]] /= problem.cards[variable]
+        cliques_with_it = holders[members == variable]
+        sizes[cliques_with_it] /= problem.cards.item(variable)
         holders, members = holders[members != variable], members[members != variable]
     return chosen

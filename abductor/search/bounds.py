@@ -211,7 +211,8 @@ def _counter_steps(constraints: Constraints, problem: Problem) -> tuple[Ints, in
     """Return the constraints in the form that `Beam.constrain` takes."""
     cards, tables = problem.cards[problem.explained, None], problem.tables
     stride = int(cards.max(initial=1))
-    places = tables.state_starts[problem.explained, None] + np.minimum(np.arange(stride), cards - 1)
+    states = np.arange(stride).clip(max=cards - 1)
+    places = tables.state_starts[problem.explained, None] + states
     steps = constraints.steps[np.arange(len(cards))[:, None], tables.labels[places]]
     is_open = cards[:, 0] > 1
     start = steps[~is_open, 0].sum(axis=0) - constraints.least

@@ -69,7 +69,8 @@ def read_frame(
     table = np.empty((len(firsts), len(read)), object)
     has_fault = np.zeros(len(firsts), bool)
     for column, (readings, codes) in enumerate(read):
-        table[:, column] = np.array(readings, object)[codes[firsts]]
+        picks = codes[firsts]
+        table[:, column] = np.array(readings, object).take(picks, axis=0)
         has_fault |= np.array([isinstance(r, InputError) for r in readings])[codes[firsts]]
     cases: list[list[Finding] | InputError] = [[*filter(None, row)] for row in table.tolist()]
     for case in np.flatnonzero(has_fault):

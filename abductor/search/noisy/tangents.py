@@ -124,7 +124,8 @@ class Tangents:
                 bounds += prices * np.where(prices > 0, room.most, room.fewest)
             shares = np.maximum(margins, 0)
             if has_sums:
-                shares += is_summed * np.log1p(np.exp(-abs(margins)))
+                odds: Floats = np.exp(-abs(margins))
+                shares += is_summed * np.log1p(odds)
             bounds += np.bincount(owners, shares, count)
             is_better = bounds < best.bounds
             best = best._replace(
