@@ -503,9 +503,9 @@ class Program:
 
     @cython.cfunc
     def _sum_for_rows(self, inputs: list[int], variable: Int) -> Int:
-        size = self._drop_maxed(-1)
+        self._drop_maxed(-1)
         self._drop(variable)
-        return self._add(inputs, self._table(0), _LINEAR, _CARRIED, size, 1, variable)
+        return self._sum(inputs, self._table(0), True, -1, variable)
 
     @cython.cfunc
     def _gather(self, inputs: list[int]) -> float:
