@@ -16,7 +16,7 @@ from abductor.inference import costs
 from abductor.inference.cases import in_runs, shared_problem
 from abductor.inference.constraints import Constraints
 from abductor.inference.order import Planner
-from abductor.inference.problem import Problem, prune, simplify, weights_of
+from abductor.inference.problem import prune, simplify, weights_of
 from abductor.inference.ranking import Ranking
 from abductor.model.budget import Budget, Stopped, bytes_needed
 from abductor.model.network import Network
@@ -75,8 +75,13 @@ def solve_block(
         constraints = first_constraints(problem, settings.filter, queries[0].normal)
         rankings: list[Ranking | None] = []
         entries = Planner(problem.tables, problem.hint).best.work + 8 * k * len(explain)
+        # A tree that outgrows the cache costs more than the passes that it spares.
+        cached = replace(budget, memory=min(budget.memory, bytes_needed(2 * costs.CACHED_ENTRIES)))
+        trees = None
         for run in in_runs(problem, weights, entries, budget):
-            rankings += _rankings(problem, run, constraints, settings, budget)
+            trees = trees or Trees(problem, cached, settings.tuning, run=run)
+            trees.go_on_to(run)
+            rankings += _rankings(trees, run.cards.item(-1), constraints, settings, budget)
     except Stopped, CrowdedError:
         return results
     log_evidence = [None] * count if logs is None else logs.tolist()
@@ -94,17 +99,15 @@ def solve_block(
 
 
 def _rankings(
-    problem: Problem,
-    run: Problem,
+    trees: Trees,
+    count: int,
     constraints: Constraints | None,
     settings: Settings,
     budget: Budget,
 ) -> list[Ranking | None]:
     """Return a settled ranking for each case of a run, or None where a few passes leave it open."""
-    k, cases = _block_k(settings), np.arange(run.cards[-1])
-    # A tree that outgrows the cache costs more than the passes that it spares.
-    cached = replace(budget, memory=min(budget.memory, bytes_needed(2 * costs.CACHED_ENTRIES)))
-    trees, width = Trees(problem, cached, settings.tuning, run=run), k + settings.tuning.spare_cases
+    k, cases = _block_k(settings), np.arange(count)
+    width = k + settings.tuning.spare_cases
     settled: list[Ranking | None] = [None] * len(cases)
     bounds = Bounds(trees.first(), budget, trees.slack)
     for passes_left in reversed(range(costs.BLOCK_PASSES)):

@@ -52,6 +52,7 @@ def plot(comparison: Comparison, path: FilePath) -> None:
                     gaps = comparison.reference.log_joints[0] - _curves(runs, "bound", axis)[1]
                     panel.plot(along, gaps.mean(axis=0), color=f"C{number}", lw=0.7)
             panel.set(xlabel=axis_label, ylabel=height_label)
+            panel.locator_params(axis="x", nbins=4)
             panel.grid(alpha=0.3)
             panel.label_outer()
     legend = figure.legend(panels[0, 0].lines, comparison.runs, loc="outside lower center", ncols=4)

@@ -55,6 +55,10 @@ class Trees:
         self.slack: Floats = np.zeros(len(problem.cards))
         """How far the passes have seen their bound fall at each variable."""
 
+    def go_on_to(self, run: Problem) -> None:
+        """Serve another run of the same problem, with the orders and the limit found so far."""
+        self._problem = run
+
     def first(self) -> Route:
         """Return the route of the first bounds, with tables that fit in memory."""
         route, tuning = self._within(self._limit), self._tuning
