@@ -50,7 +50,7 @@ def test_a_soft_finding_whose_parents_are_all_observed(layers):
 
 
 def test_a_query_that_runs_out_of_time_has_true_scores(tmp_path):
-    """No proof is in reach on so dense a network, so a second core is called in to help."""
+    """No proof is in reach on so dense a network, so the search runs to its time limit."""
     size, pairs = 80, list(itertools.combinations(range(80), 2))
     tables = np.exp(np.random.default_rng(0).normal(size=(len(pairs), 2, 2)))
     lines = ["MARKOV", size, "2 " * size, len(pairs), *(f"2 {a} {b}" for a, b in pairs)]
