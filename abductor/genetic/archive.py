@@ -66,7 +66,7 @@ class Archive:
 
     def reserve(self, population: int) -> None:
         """Refuse a population that would not fit, with its parents and its selection."""
-        self.budget.reserve(population * (len(self.genome) + 16))
+        self.budget.reserve(population * (2 * len(self.genome) + 16))
 
     def bred(self, count: int, make: Callable[[slice], Ints], row_entries: int = 0) -> Population:
         """`count` scored individuals. `make` supplies those at some places, a block at a time."""
