@@ -57,7 +57,6 @@ class Program:
     places: Ints
     ranks: Ints
     table_count: Int
-    source_count: Int
     scope_starts: Ints
     scopes: Ints
     sizes: Floats
@@ -94,7 +93,7 @@ class Program:
             self.places[order[place]] = place
             self.ranks[order[place]] = place + (count if columns[order[place]] >= 0 else 2 * count)
         value_starts: Ints = tables.value_starts
-        self.table_count = self.source_count = len(value_starts) - 1
+        self.table_count = len(value_starts) - 1
         room = self.table_count + 2 * end + 4
         self.scope_starts = grown(tables.scope_starts, room)[:room]
         self.scopes, self.inputs = grown(tables.scopes, 8 * end), ints(2 * room)

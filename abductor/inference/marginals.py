@@ -139,19 +139,14 @@ class _Pass:
     def obstacle(self, is_final: bool) -> Stopped | None:
         """Return the limit that rules it out, if one does. A final word is worth more planning."""
         budget = self._budget
-        self.work = (
-            self._planner.improve(budget, uses=costs.MARGINAL_PASSES).work
-            if is_final
-            else self.work
-        )
+        if is_final:
+            self.work = self._planner.improve(budget, uses=costs.MARGINAL_PASSES).work
         try:
             budget.reserve(
                 self._planner.best.sizes.max(initial=0) / 8 if self.work < 1e30 else self.work
             )
-            if (
-                costs.MARGINAL_PASSES * costs.CLIQUE_WORK * self.work
-                > budget.seconds_left * WORK_PER_SECOND
-            ):
+            work = costs.MARGINAL_PASSES * costs.CLIQUE_WORK * self.work
+            if work > budget.seconds_left * WORK_PER_SECOND:
                 return Stopped("time")
             budget.reserve(self._tree[0].stored)
         except Stopped as stop:

@@ -71,7 +71,7 @@ def read_frame(
     for column, (readings, codes) in enumerate(read):
         picks = codes[firsts]
         table[:, column] = np.array(readings, object).take(picks, axis=0)
-        has_fault |= np.array([isinstance(r, InputError) for r in readings])[codes[firsts]]
+        has_fault |= np.array([isinstance(r, InputError) for r in readings])[picks]
     cases: list[list[Finding] | InputError] = [[*filter(None, row)] for row in table.tolist()]
     for case in np.flatnonzero(has_fault):
         cases[case] = next(r for r in table[case] if isinstance(r, InputError))
